@@ -1,8 +1,9 @@
 """`arrowttc export`: a result into a file."""
 
-import contextlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 from adbc_arrowttc import dbapi
 from adbc_arrowttc.cli import geoparquet
 from adbc_arrowttc.cli.failures import Exit
-from adbc_arrowttc.cli.files import TEXT_FORMATS, Location
+from adbc_arrowttc.cli.files import TEXT_FORMATS, Location, Pipe
 from adbc_arrowttc.cli.login import Login
 from adbc_arrowttc.cli.results import Result, describe, require_query
 from adbc_arrowttc.cli.streams import Reporter, counted, write_behind
@@ -28,17 +29,22 @@ class Export:
     reporter: Reporter
 
     def run(self, login: Login, sql_or_table: str) -> None:
-        with login.connect() as connection:
+        # A pipe comes first, since its reader must learn of a failure to connect as well.
+        is_pipe = self.location.is_pipe
+        with (
+            self.location.open_pipe(self.delimiter) if is_pipe else nullcontext() as pipe,
+            login.connect() as connection,
+        ):
             sql = as_query(connection, sql_or_table)
             schema = describe(connection, sql)
             require_query(schema)
             require_distinct(schema.names, Exit.USAGE, "give each its own alias in the query")
             rows = Result(connection, sql, schema, self.format).consume(
-                self._write,
-                can_restart=not self.location.is_pipe,
+                partial(self._write, pipe),
+                can_restart=not is_pipe,
                 partitioned=login if _is_partitioned(connection) else None,
             )
-        destination = "" if self.location.is_pipe else f" to {self.location}"
+        destination = "" if is_pipe else f" to {self.location}"
         self.reporter.note(f"Exported {counted(rows)}{destination}.")
         as_text = [
             field.name
@@ -52,10 +58,10 @@ class Export:
                 "or -o number_mapping=double."
             )
 
-    def _write(self, reader: Any) -> int:
+    def _write(self, pipe: Pipe | None, reader: Any) -> int:
         rows = 0
         with (
-            self.location.create() as stream,
+            nullcontext(pipe) if pipe else self.location.create() as stream,
             self._writer(stream, reader.schema) as write,
             self.reporter.progress("Exporting") as advance,
         ):
@@ -69,7 +75,7 @@ class Export:
             write_behind(filter(len, reader), write_and_count)
         return rows
 
-    @contextlib.contextmanager
+    @contextmanager
     def _writer(self, stream: Any, schema: Any) -> Iterator[Callable[[Any], Any]]:
         if self.format == "csv":
             if self.has_header:
@@ -87,7 +93,12 @@ class Export:
                 stream, schema
             )
         with writer:
-            yield writer.write_batch
+            try:
+                yield writer.write_batch
+            except BaseException:
+                if isinstance(stream, Pipe):
+                    stream.spoil()  # before the writer closes, which would finish the file
+                raise
 
 
 def _is_partitioned(connection: dbapi.Connection) -> bool:

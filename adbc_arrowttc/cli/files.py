@@ -7,6 +7,7 @@ import secrets
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -32,6 +33,54 @@ _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _CHUNK_BYTES = 1 << 20
 # S3 renames by a copy on the server, which it refuses for a larger object.
 LARGEST_REMOTE_MOVE = 5 * 10**9
+# The last bytes of a pipe whose export failed. No complete file of any format ends so.
+_FAILED = b"arrowttc: this export failed and is incomplete"
+
+
+class Pipe:
+    """A stream to a pipe or device. What is sent cannot be taken back, so a failure spoils it."""
+
+    # Writers only ask before they write, and some do so in their destructors.
+    closed = False
+
+    def __init__(self, file: Any, codec: str | None, delimiter: str) -> None:
+        self._file = file
+        self._codec = codec
+        self._delimiter = delimiter.encode()
+        self._stream = file
+        if codec:  # the compressor closes what it writes to, so it gets a file of its own
+            self._stream = pa.output_stream(os.fdopen(file.fileno(), "wb", closefd=False), codec)
+        self._has_ended = False
+        self._lock = threading.Lock()  # a second Ctrl-C can leave the writing thread running
+
+    def write(self, data: Any) -> None:
+        with self._lock:
+            if not self._has_ended:
+                self._stream.write(data)
+
+    def finish(self) -> None:
+        self._stream.close()
+        self._has_ended = True
+
+    def spoil(self) -> None:
+        """Ends the content with what no reader takes, and drops any later writes."""
+        if self._has_ended:
+            return
+        self._has_ended = True
+        # These bytes are not UTF-8, JSON or a footer, and in an Arrow stream are a negative length.
+        line = b"\xff" * 8 + b" " + _FAILED
+        # For CSV, the rows differ in width and the last has an open quote.
+        ending = line + b"\n" + line + self._delimiter + b'"' + _FAILED
+        # The reader may have gone, or the failure may have come from closing.
+        with self._lock, contextlib.suppress(OSError, ValueError), self._stream:
+            self._stream.write(ending)
+            if self._codec:
+                # A frame is finished so that the ending gets out, and the next one is cut short.
+                self._stream.close()
+                frame = pa.BufferOutputStream()
+                with pa.output_stream(frame, self._codec) as stream:
+                    stream.write(ending)
+                self._file.write(frame.getvalue()[:8])  # too little to give any content
 
 
 @dataclass(frozen=True)
@@ -103,6 +152,7 @@ class Location:
     def local_copy(self, encoding: str | None = None) -> Iterator[str]:
         """A plain local file with the same content, in UTF-8 if its `encoding` is given."""
         if self.is_local and not (self.is_pipe or self.codec or encoding):
+            self._require_unspoiled(self.path)
             yield self.path
             return
         with contextlib.ExitStack() as stack:
@@ -117,19 +167,36 @@ class Location:
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
             with copy.open("wb") as file:
                 shutil.copyfileobj(stream, file, _CHUNK_BYTES)
+            self._require_unspoiled(str(copy))
             yield str(copy)
+
+    def _require_unspoiled(self, path: str) -> None:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - len(_FAILED)))
+            if file.read() == _FAILED:
+                raise Failure(
+                    Exit.FILE,
+                    f"{self} is incomplete, as the export that wrote it failed; run that again",
+                )
+
+    @contextlib.contextmanager
+    def open_pipe(self, delimiter: str) -> Iterator[Pipe]:
+        """A stream whose content is valid only if the block succeeds. `delimiter` is CSV's."""
+        target = self.path if self.filesystem else sys.stdout.fileno()
+        with open(target, "wb", closefd=bool(self.filesystem)) as file:
+            pipe = Pipe(file, self.codec, delimiter)
+            try:
+                yield pipe
+                pipe.finish()
+            except BaseException:
+                pipe.spoil()
+                with contextlib.suppress(OSError):  # a broken pipe must not hide the cause
+                    file.close()
+                raise
 
     @contextlib.contextmanager
     def create(self) -> Iterator[Any]:
         """A stream whose content takes this name only if the block succeeds."""
-        if self.is_pipe:
-            pipe = self.path if self.filesystem else sys.stdout.fileno()
-            with (
-                open(pipe, "wb", closefd=bool(self.filesystem)) as file,
-                pa.output_stream(file, self.codec) as stream,
-            ):
-                yield stream
-            return
         final = Path(os.path.realpath(self.path)).as_posix() if self.is_local else self.path
         if self.is_folder:
             raise Failure(Exit.FILE, f"{self.path} is a folder; name a file in it")
