@@ -47,6 +47,7 @@ class Ingest:
         names.check_catalog(session, self._options["ingest.target_catalog"], Status.NOT_FOUND)
         if not self._schema.names:
             raise DriverError(Status.INVALID_ARGUMENT, "the data to ingest has no columns")
+        self._refuse_qualified_name()
         if self._mode in ("append", "create_append"):
             if table := find_appendable(session, self._target):
                 return self._append(table)
@@ -59,6 +60,24 @@ class Ingest:
                 )
         with session.writing():
             return self._create()
+
+    def _refuse_qualified_name(self) -> None:
+        """A name is taken whole, so SCOTT.B would make a table with a dot in its name."""
+        session, (schema, name) = self._session, self._target
+        if schema is not None or not (meant := names.read_as_qualified(session, name)):
+            return
+        message = (
+            f"the table name {name!r} holds the name of the schema {quote_name(meant.schema)}; "
+            f"pass the table as {meant.name!r}, with db_schema_name={meant.schema!r}"
+        )
+        if '"' not in name:  # otherwise no table can have it
+            if find_appendable(session, self._target):
+                return
+            message += (
+                f". To create a table that is itself named {quote_name(name)}, keep the name and "
+                f"pass db_schema_name={session.current_schema()!r}"
+            )
+        raise DriverError(Status.INVALID_ARGUMENT, message)
 
     def _append(self, table: Table) -> int:
         load = self._load(table, match_columns(self._schema.names, table))

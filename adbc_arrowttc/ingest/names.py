@@ -1,5 +1,6 @@
 """Finds what a name refers to: the exact name first, then the name as Oracle folds it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from adbc_arrowttc.ttc.sql import folded, quote_name, require_name
 NO_SUCH_TABLE = 942
 # Before 12.2 any longer name is an error of its own.
 _NO_SUCH_NAME = (NO_SUCH_TABLE, 972)
+_QUALIFIED = re.compile(r'\s*("[^"]+"\s*|[^".\s][^".]*)\.\s*(\S.*)')
 
 
 class TableName(NamedTuple):
@@ -52,13 +54,34 @@ def find_table(session: Session, wanted: TableName) -> Table | None:
     return None
 
 
-def find_schema(session: Session, wanted: str) -> str:
+def _existing_schema(session: Session, wanted: str) -> str | None:
     found = session.rows(
         "SELECT username FROM all_users WHERE username IN (:1, :2)", wanted, folded(wanted)
     )
-    if schema := resolve(wanted, [name for (name,) in found]):
+    return resolve(wanted, [name for (name,) in found])
+
+
+def find_schema(session: Session, wanted: str) -> str:
+    if schema := _existing_schema(session, wanted):
         return schema
     raise DriverError(Status.NOT_FOUND, f"there is no schema {wanted!r}; ALL_USERS lists them")
+
+
+def read_as_qualified(session: Session, text: str) -> TableName | None:
+    """What `text` would mean as [CATALOG.]SCHEMA.TABLE, if that schema exists."""
+    meant = None
+    for _ in ("schema first", "catalog first"):
+        if not (match := _QUALIFIED.fullmatch(text)):
+            break
+        first, text = match.groups()
+        if schema := _existing_schema(session, _unquoted(first)):
+            # The later reading wins, since a database can have the name of one of its schemas.
+            meant = TableName(schema, _unquoted(text))
+    return meant
+
+
+def _unquoted(part: str) -> str:
+    return part.strip().strip('"')
 
 
 def check_catalog(session: Session, catalog: str | None, status: Status) -> None:
