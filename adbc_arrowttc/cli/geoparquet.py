@@ -4,21 +4,22 @@ import json
 from typing import Any
 
 from adbc_arrowttc.cli.failures import Exit, Failure
+from adbc_arrowttc.types import arrays, geoarrow, geometry
 
-EXTENSION_NAME = b"ARROW:extension:name"
-_EXTENSION_METADATA = b"ARROW:extension:metadata"
-_WKB = b"geoarrow.wkb"
+EXTENSION_NAME = arrays.NAME_KEY
 _FILE_KEY = b"geo"
 
 
 def is_geometry(field: Any) -> bool:
-    """Whether or not some library has registered the extension with pyarrow."""
-    name = getattr(field.type, "extension_name", "").encode()
-    return (name or (field.metadata or {}).get(EXTENSION_NAME)) == _WKB
+    """In any of GeoArrow's layouts."""
+    return arrays.extension_name(field).startswith(geometry.FAMILY)
 
 
-def as_geometry(field: Any, crs: Any = None) -> Any:
-    extension = {EXTENSION_NAME: _WKB, _EXTENSION_METADATA: json.dumps({"crs": crs} if crs else {})}
+def as_geometry(field: Any, crs: Any = None, layout: str = geometry.WKB_EXTENSION) -> Any:
+    extension = {
+        EXTENSION_NAME: layout,
+        arrays.METADATA_KEY: json.dumps({"crs": crs} if crs else {}),
+    }
     return field.with_metadata((field.metadata or {}) | extension)
 
 
@@ -39,7 +40,7 @@ def _projjson(field: Any) -> Any:
     """None says that the CRS is unknown. Leaving it out would claim longitude and latitude."""
     import pyproj
 
-    crs = json.loads((field.metadata or {}).get(_EXTENSION_METADATA) or "{}").get("crs")
+    crs = json.loads(arrays.extension_metadata(field) or "{}").get("crs")
     try:
         return pyproj.CRS.from_user_input(crs).to_json_dict() if crs else None
     except pyproj.exceptions.CRSError:
@@ -54,14 +55,16 @@ def with_geometry_fields(schema: Any) -> Any:
     except (ValueError, KeyError, TypeError):
         raise Failure(Exit.FILE, "the file's GeoParquet metadata is damaged") from None
     for name, column in descriptions.items():
-        if column.get("encoding") != "WKB":
+        layout = geometry.FAMILY + str(column.get("encoding")).lower()
+        if layout != geometry.WKB_EXTENSION and layout not in geoarrow.LAYOUTS:
             raise Failure(
                 Exit.FILE,
                 f"column {name!r} has the geometry encoding {column.get('encoding')!r}; "
                 "write the file with WKB, as geopandas does by default",
             )
         index = schema.get_field_index(name)
-        schema = schema.set(index, as_geometry(schema.field(index), column.get("crs", "OGC:CRS84")))
+        crs = column.get("crs", "OGC:CRS84")
+        schema = schema.set(index, as_geometry(schema.field(index), crs, layout))
         box = column.get("covering", {}).get("bbox", {}).get("xmin", [None])[0]
         if box in schema.names:
             schema = schema.remove(schema.get_field_index(box))

@@ -16,7 +16,7 @@ from adbc_arrowttc.session.chunks import batches_of, chunks
 from adbc_arrowttc.session.session import Session
 from adbc_arrowttc.session.spool import Spool
 from adbc_arrowttc.ttc.sql import folded, quote_name
-from adbc_arrowttc.types import geometry
+from adbc_arrowttc.types import extensions, geometry
 from adbc_arrowttc.types.choosing import Choice
 
 # A type's name, sizes and trailing words. No quote, comma or comment can get out of it.
@@ -29,6 +29,7 @@ class Ingest:
     def __init__(self, session: Session, options: Options, data: Any) -> None:
         self._session = session
         self._options = options
+        data = extensions.interpreted(data)
         self._schema = data.schema
         self._batches = batches_of(data)
         self._mode: str = options["ingest.mode"]

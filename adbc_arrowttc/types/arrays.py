@@ -9,18 +9,30 @@ from adbc_arrowttc.codec.faults import Unfit
 from adbc_arrowttc.codec.number_encode import TextNumberEncoder
 
 JSON_EXTENSION = "arrow.json"
+NAME_KEY, METADATA_KEY = b"ARROW:extension:name", b"ARROW:extension:metadata"
 # pyarrow has no constructors for Arrow's two older interval types.
 _MONTH_INTERVAL, _DAY_TIME_INTERVAL = "month_interval", "day_time_interval"
 _ARROW_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowCapacityError)
 
 
-def extension_name(field: Any) -> str:
-    """Whether or not the extension is registered with pyarrow."""
-    type = field.type
+def value_type(type: Any) -> Any:
+    """The type within any dictionary or run ends."""
     while pa.types.is_dictionary(type) or pa.types.is_run_end_encoded(type):
         type = type.value_type
-    name = getattr(type, "extension_name", None)
-    return str(name or (field.metadata or {}).get(b"ARROW:extension:name", b"").decode())
+    return type
+
+
+def extension_name(field: Any) -> str:
+    """Whether or not the extension is registered with pyarrow."""
+    name = getattr(value_type(field.type), "extension_name", None)
+    return str(name or (field.metadata or {}).get(NAME_KEY, b"").decode(errors="replace"))
+
+
+def extension_metadata(field: Any) -> bytes:
+    """The extension's parameters. pyarrow does not give those of the types built into it."""
+    if serialize := getattr(value_type(field.type), "__arrow_ext_serialize__", None):
+        return bytes(serialize())
+    return bytes((field.metadata or {}).get(METADATA_KEY, b""))
 
 
 def plain_type(type: Any) -> Any:
@@ -136,6 +148,13 @@ def regroup(array: Any, items: Any) -> Any:
     lengths = pc.list_value_length(array).cast(pa.int64()).fill_null(0)
     offsets = pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(lengths)])
     return pa.LargeListArray.from_arrays(offsets, items, mask=array.is_null())
+
+
+def map_entries(array: Any) -> tuple[Any, Any]:
+    """A map's offsets from 0, and the structs of key and item that they point into."""
+    first, last = array.offsets[0], array.offsets[-1]
+    entries = array.values.slice(first.as_py(), last.as_py() - first.as_py())
+    return compute().subtract(array.offsets, first), entries
 
 
 def shown(array: Any, row: int) -> str:

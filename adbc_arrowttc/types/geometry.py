@@ -9,9 +9,9 @@ import pyarrow as pa
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.types import arrays
 
-WKB_EXTENSION = "geoarrow.wkb"
+FAMILY = "geoarrow."
+WKB_EXTENSION, WKT_EXTENSION = "geoarrow.wkb", "geoarrow.wkt"
 SRID_KEY = "oracle.srid"
-_NAME_KEY, _METADATA_KEY = "ARROW:extension:name", "ARROW:extension:metadata"
 # OGC's names for the systems that EPSG lists with latitude first. GeoArrow never has it first.
 _OGC_CODES = {"CRS84": 4326, "CRS83": 4269, "CRS27": 4267}
 _CODE = re.compile(r"(?:.*\b(EPSG|OGC)(?:[:/][\d.]*)?[:/])?(\d{1,9}|CRS\d\d)", re.IGNORECASE)
@@ -23,13 +23,19 @@ def is_wkb(field: Any) -> bool:
 
 
 def wkb_field(field: Any, srid: int | None = None, epsg: int | None = None) -> Any:
-    metadata = {**(field.metadata or {}), _NAME_KEY: WKB_EXTENSION}
+    metadata = {**(field.metadata or {}), arrays.NAME_KEY: WKB_EXTENSION}
     crs = {"crs_type": "srid", "crs": epsg} if epsg else {}
-    metadata[_METADATA_KEY] = json.dumps(crs, separators=(",", ":"))
+    metadata[arrays.METADATA_KEY] = json.dumps(crs, separators=(",", ":"))
     if srid is not None:
         metadata[SRID_KEY] = str(srid)
     as_bytes = {k.encode() if isinstance(k, str) else k: v for k, v in metadata.items()}
     return pa.field(field.name, pa.binary(), metadata=as_bytes)
+
+
+def retagged_as_wkb(field: Any) -> Any:
+    """The field of a GeoArrow column once its values are WKB, with the same CRS."""
+    tag = {arrays.NAME_KEY: WKB_EXTENSION, arrays.METADATA_KEY: arrays.extension_metadata(field)}
+    return pa.field(field.name, pa.large_binary(), field.nullable, (field.metadata or {}) | tag)
 
 
 def stored_srid(field: Any) -> int | None:
@@ -40,12 +46,8 @@ def stored_srid(field: Any) -> int | None:
 
 def crs_code(field: Any) -> tuple[int | None, bool]:
     """The number of the field's CRS, and whether it is known to be EPSG's."""
-    if hasattr(field.type, "__arrow_ext_serialize__"):
-        serialized = field.type.__arrow_ext_serialize__()
-    else:
-        serialized = (field.metadata or {}).get(_METADATA_KEY.encode())
     try:
-        crs = json.loads(serialized or "{}").get("crs")
+        crs = json.loads(arrays.extension_metadata(field) or "{}").get("crs")
         if isinstance(crs, str) and crs.lstrip().startswith("{"):
             crs = json.loads(crs)
         if crs is None:
@@ -72,7 +74,7 @@ def _spellings(crs: Any) -> list[str]:
 
 
 def from_wkt(texts: Any) -> Any:
-    """For text that is appended to a geometry column."""
+    """The WKB of each text."""
     import shapely
 
     def parse(part: Any) -> Any:

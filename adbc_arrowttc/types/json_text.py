@@ -34,12 +34,11 @@ def _convert(array: Any) -> Any:
             parts += ["," * bool(index) + name + ":", _member(child)]
         return _where_valid(array, _concatenate(*parts, "}"))
     if pa.types.is_map(type):
-        first, last = array.offsets[0].as_py(), array.offsets[-1].as_py()
-        keys, items = array.values.slice(first, last - first).flatten()
+        offsets, entries = arrays.map_entries(array)
+        keys, items = entries.flatten()
         keys = _member(keys)
         keys = pc.if_else(pc.starts_with(keys, '"'), keys, _quoted(keys))
         members = _concatenate(keys, ":", _member(items))
-        offsets = pc.subtract(array.offsets.cast(pa.int64()), first)
         return _where_valid(
             array, _enclose("{", pa.LargeListArray.from_arrays(offsets, members), "}")
         )

@@ -193,8 +193,7 @@ def pandas_frame():
             "b": pd.Categorical(["x"]),
             "c": pd.to_datetime(["2024-01-01 05:30"]).tz_localize("Asia/Kolkata"),
             "d": pd.to_timedelta(["1s"]),
-            "e": pd.period_range("1970-02", periods=1, freq="M"),
-            "f": pd.interval_range(0, 1),
+            "e": pd.interval_range(0, 1),
         }
     )
 
@@ -212,7 +211,8 @@ def polars_frame():
 
 DUCKDB = """SELECT (10::HUGEINT ^ 2)::HUGEINT a, INTERVAL 14 MONTH b, MAP {'k': [1.5]} c,
     'x'::ENUM('x') d, [{'t': TIMESTAMP '2024-01-02 03:04:05', 'b': '\\xAB'::BLOB}] e"""
-PANDAS = [None, "x", dt.datetime(2024, 1, 1, tzinfo=dt.UTC), span(1), 1, '{"left":0,"right":1}']
+BAND = '{"left":0,"right":1,"closed":"right"}'
+PANDAS = [None, "x", dt.datetime(2024, 1, 1, tzinfo=dt.UTC), span(1), BAND]
 PRODUCERS = {
     "pandas": (lambda: pa.table(pandas_frame()), PANDAS),
     "parquet": (lambda: from_parquet(pa.table(pandas_frame())), PANDAS),

@@ -15,6 +15,7 @@ from adbc_arrowttc.cli import geoparquet
 from adbc_arrowttc.cli.failures import Exit, Failure
 from adbc_arrowttc.cli.sources.source import BATCH_ROWS, Source
 from adbc_arrowttc.cli.text.arrays import TEXT
+from adbc_arrowttc.types import arrays
 
 _BATCH_BYTES = 32 << 20
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -154,7 +155,7 @@ def _partition_keys(relative_path: str) -> dict[str, str | None]:
 
 
 def _unified(schemas: list[Any]) -> Any:
-    """A field keeps its metadata only if all files agree on it."""
+    """A field keeps its metadata only if all files agree on it, or it names an extension."""
     try:
         unified = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:
@@ -164,9 +165,19 @@ def _unified(schemas: list[Any]) -> Any:
         versions = [schema.field(field.name) for schema in schemas if field.name in schema.names]
         if pa.types.is_floating(field.type) and any(pa.types.is_decimal(v.type) for v in versions):
             raise Failure(Exit.FILE, f"column {field.name!r} is a float in only some of the files")
-        if any(version.metadata != field.metadata for version in versions):
-            if geoparquet.is_geometry(field):
-                raise Failure(Exit.FILE, f"the files give column {field.name!r} different CRSs")
-            field = field.remove_metadata()
+        differs = any(version.metadata != field.metadata for version in versions)
+        if differs and geoparquet.is_geometry(field):
+            raise Failure(Exit.FILE, f"the files give column {field.name!r} different CRSs")
+        typed = [version for version in versions if not pa.types.is_null(version.type)]
+        extensions = {(arrays.extension_name(v), arrays.extension_metadata(v)) for v in typed}
+        if len(extensions) > 1:
+            raise Failure(
+                Exit.FILE,
+                f"the files give column {field.name!r} different extension types; "
+                "load them one at a time",
+            )
+        if differs:  # without its extension, a column would load as its storage
+            is_extension = typed and arrays.extension_name(typed[0])
+            field = field.with_metadata((is_extension and typed[0].metadata) or {})
         fields.append(field.with_nullable(field.nullable or len(versions) < len(schemas)))
     return pa.schema(fields)
