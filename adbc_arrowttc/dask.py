@@ -6,7 +6,7 @@ import secrets
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from adbc_driver_manager import AdbcStatusCode
@@ -20,6 +20,8 @@ try:
     import dask
     import dask.dataframe
     import pandas
+
+    from adbc_arrowttc.types.fingerprint import fingerprint
 except ImportError as missing:
     raise ImportError(
         f"adbc_arrowttc.dask needs {missing.name}: pip install 'adbc-arrowttc[dask]'"
@@ -31,6 +33,7 @@ __all__ = ["AppendError", "append_dask", "read_dask"]
 Uri = str | Callable[[], str] | None
 
 _DUPLICATE_KEY = 1
+_FINGERPRINT_COLUMN = "fingerprint VARCHAR2(32)"
 # Seconds to wait, after a failure, for a task that is still loading.
 _SETTLING_TIME = 60
 
@@ -114,6 +117,12 @@ class AppendError(dbapi.OperationalError):
         return partial(AppendError, status_code=self.status_code), self.args, vars(self)
 
 
+class _PartitionChanged(Exception):
+    """A partition that is in the table was computed again, and came out with other rows."""
+
+    status_code = AdbcStatusCode.INVALID_STATE
+
+
 def append_dask(
     frame: Any,
     uri: Uri,
@@ -128,7 +137,7 @@ def append_dask(
     """Appends each partition of `frame` to `table` exactly once, and gives the number of rows.
 
     Each partition is a transaction of its own. After an `AppendError`, call this again with the
-    same frame and the error's `resume`.
+    error's `resume`, and a frame that has the same rows in the partitions that are loaded.
     """
     login = _login(uri, db_kwargs, options)
     parts = frame.to_delayed()
@@ -137,23 +146,28 @@ def append_dask(
         connection.adbc_get_table_schema(table, db_schema_filter=db_schema_name)  # it must exist
         ledger = _Ledger(connection, (load_id, db_schema_name, table), len(parts))
         (ledger.create if resume is None else ledger.reopen)(connection)
-    try:
+        done = ledger.loaded(connection) if resume else {}
+
+    def task(number: int, after: Any = None) -> Any:
         load = dask.delayed(_append_partition)
-        tasks = [
-            load(part, number, ledger, login, table, db_schema_name)
-            for number, part in enumerate(parts)
-        ]
-        total = sum(dask.compute(*tasks, **(compute_kwargs or {})))
+        return load(parts[number], number, ledger, login, table, db_schema_name, after)
+
+    try:
+        # Rows may have moved from a loaded partition to another, so those are all checked first.
+        checked = dask.delayed(sum)([task(number) for number in done]) if done else 0
+        tasks = [task(number, checked) for number in range(len(parts)) if number not in done]
+        total = sum(dask.compute(checked, *tasks, **(compute_kwargs or {})))
     except BaseException as error:
         loaded = _settle(ledger, login)
         state = _describe(table, loaded, ledger, load_id)
         if not isinstance(error, Exception):
             error.add_note(state)
             raise
-        # A task can fail after its commit. On resuming, it may have found the frame changed.
-        if loaded is None or len(loaded) < len(parts) or resume:
+        # A task can fail after its commit. On resuming, it may have failed before its check.
+        is_doubtful = resume or isinstance(error, _PartitionChanged)
+        if loaded is None or len(loaded) < len(parts) or is_doubtful:
             failure = AppendError(
-                f"{type(error).__name__}: {error}\n{state}",
+                f"{type(error).__name__.lstrip('_')}: {error}\n{state}",
                 status_code=getattr(error, "status_code", AdbcStatusCode.UNKNOWN),
             )
             failure.loaded, failure.resume = loaded, load_id
@@ -168,13 +182,21 @@ def append_dask(
 
 
 def _append_partition(
-    part: Any, number: int, ledger: "_Ledger", login: _Private, table: str, schema: str | None
+    part: Any,
+    number: int,
+    ledger: "_Ledger",
+    login: _Private,
+    table: str,
+    schema: str | None,
+    after: Any,
 ) -> int:
+    """Loads a partition, or checks it if it is loaded. `after` only makes the task wait."""
     # A named index, as from set_index, is data.
     named = [level for level, name in enumerate(part.index.names) if name is not None]
     rows = pa.Table.from_pandas(part.reset_index(named) if named else part, preserve_index=False)
+    entry = _Entry(len(rows), fingerprint(rows))
     with _connect(login, autocommit=False) as connection, connection.cursor() as cursor:
-        if ledger.claim(cursor, number, len(rows)):
+        if ledger.claim(cursor, number, entry):
             if len(rows):
                 cursor.adbc_ingest(table, rows, mode="append", db_schema_name=schema)
             connection.commit()
@@ -206,12 +228,22 @@ def _describe(table: str, loaded: dict[int, int] | None, ledger: "_Ledger", load
     )
 
 
+class _Entry(NamedTuple):
+    """What a ledger knows of a partition's rows."""
+
+    rows: int | None
+    fingerprint: str | None
+
+
 class _Ledger:
     """A table with a row for each partition, committed together with that partition's rows.
 
     Its primary key makes a second attempt wait for the first, and go ahead only if that one rolls
     back. A row without a count bars its partition. So does dropping the table, which is why an
     attempt that outlives its append loads nothing.
+
+    Version 1 of this table has no fingerprints. Resuming adds the column, and the partitions that
+    were loaded before are known by their counts alone.
     """
 
     def __init__(self, connection: dbapi.Connection, identity: object, count: int) -> None:
@@ -221,7 +253,7 @@ class _Ledger:
         self.name = quote_name(user, f"ATTC_LOAD_{digest}")
 
     def create(self, connection: dbapi.Connection) -> None:
-        columns = "part NUMBER(10) PRIMARY KEY, row_count NUMBER(18)"
+        columns = f"part NUMBER(10) PRIMARY KEY, row_count NUMBER(18), {_FINGERPRINT_COLUMN}"
         try:
             _run(connection, f"CREATE TABLE {self.name} ({columns})")
         except dbapi.Error as error:
@@ -242,48 +274,60 @@ class _Ledger:
                 "table or number of partitions. Nothing was loaded now.",
                 status_code=AdbcStatusCode.NOT_FOUND,
             ) from None
+        with connection.cursor() as cursor:
+            columns = cursor.adbc_execute_schema(f"SELECT * FROM {self.name}").names
+        if "FINGERPRINT" not in columns:
+            _run(connection, f"ALTER TABLE {self.name} ADD ({_FINGERPRINT_COLUMN})")
 
-    def claim(self, cursor: dbapi.Cursor, number: int, rows: int) -> bool:
+    def claim(self, cursor: dbapi.Cursor, number: int, entry: _Entry) -> bool:
         """False if the partition has been loaded."""
-        if self._insert(cursor, number, rows):
+        if self._insert(cursor, number, entry):
             return True
-        found = self._read(cursor, f"WHERE part = {number:d}")
-        if found.get(number) == rows:
-            return False
-        problem = "this append has been stopped"
-        if number in found:
-            problem = (
-                f"partition {number} had {found[number]} rows and has {rows}: "
-                "the frame is not the one that this append began with"
+        query = f"SELECT row_count, fingerprint FROM {self.name} WHERE part = {number:d}"
+        rows, known = cursor.execute(query).fetchone() or (None, None)
+        if rows is None:
+            raise dbapi.ProgrammingError(
+                "this append has been stopped", status_code=AdbcStatusCode.INVALID_STATE
             )
-        raise dbapi.ProgrammingError(problem, status_code=AdbcStatusCode.INVALID_STATE)
+        if int(rows) != entry.rows:
+            change = f"had {rows} rows and has {entry.rows}"
+        elif known not in (None, entry.fingerprint):
+            change = "holds other rows than those loaded from it"
+        else:
+            return False
+        raise _PartitionChanged(
+            f"partition {number} {change}: the frame is not the one that this append began with. "
+            "A partition that is loaded must keep its rows; only the others may change."
+        )
+
+    def loaded(self, connection: dbapi.Connection) -> dict[int, int]:
+        """The counts of rows by partition."""
+        rows = _run(connection, f"SELECT part, row_count FROM {self.name}")
+        return {int(number): int(count) for number, count in rows if count is not None}
 
     def close(self, connection: dbapi.Connection) -> dict[int, int]:
         """Waits for the partitions being loaded and bars the rest, so that its answer is final."""
         with connection.cursor() as cursor:
-            for number in set(range(self.count)) - self._read(cursor).keys():
-                self._insert(cursor, number, None)
-            return self._read(cursor)
+            for number in set(range(self.count)) - self.loaded(connection).keys():
+                self._insert(cursor, number, _Entry(None, None))
+        return self.loaded(connection)
 
     def drop(self, connection: dbapi.Connection) -> None:
         # A second attempt may hold a lock on it for a moment.
         _run(connection, "ALTER SESSION SET DDL_LOCK_TIMEOUT = 10")
         _run(connection, f"DROP TABLE {self.name} PURGE")
 
-    def _insert(self, cursor: dbapi.Cursor, number: int, rows: int | None) -> bool:
+    def _insert(self, cursor: dbapi.Cursor, number: int, entry: _Entry) -> bool:
         try:
-            cursor.execute(f"INSERT INTO {self.name} VALUES (:1, :2)", (number, rows))
+            cursor.execute(f"INSERT INTO {self.name} VALUES (:1, :2, :3)", (number, *entry))
         except dbapi.Error as error:
             if error.vendor_code != _DUPLICATE_KEY:
                 raise
             return False
         return True
 
-    def _read(self, cursor: dbapi.Cursor, where: str = "") -> dict[int, int]:
-        rows = cursor.execute(f"SELECT part, row_count FROM {self.name} {where}").fetchall()
-        return {int(number): int(count) for number, count in rows if count is not None}
-
 
 def _run(connection: dbapi.Connection, sql: str) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
-        return cursor.execute(sql).fetchall()
+        cursor.execute(sql)
+        return cursor.fetchall() if cursor.description else []

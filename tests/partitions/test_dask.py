@@ -1,5 +1,6 @@
 """Dask, on a cluster of worker processes and on threads."""
 
+import hashlib
 import logging
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -169,6 +170,82 @@ def test_resuming_with_other_rows_is_refused(server, frame, table, loaded, attem
     attempts(lambda attempt, number: attempt())
     with pytest.raises(AppendError, match="had 10 rows and has 5"):
         append_dask(frame[frame.id % 2 == 0], server.uri, table, resume=failure.value.resume)
+
+
+@pytest.fixture
+def stopped(server, frame, table, loaded, attempts):
+    """The `resume` of an append that has loaded only partition 1, with the ids 10 to 19."""
+    attempts(lambda attempt, number: attempt() if number == 1 else 0)
+    with pytest.raises(AppendError) as failure, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dask, "compute", lambda *tasks: [dask.base.compute(*tasks), 1 / 0])
+        append_dask(frame, server.uri, table)
+    attempts(lambda attempt, number: attempt())
+    assert failure.value.loaded == {1: 10}
+    return failure.value.resume
+
+
+def frame_of(ids, keys):
+    return dask.dataframe.from_pandas(pandas.DataFrame({"id": ids, "k": keys}), npartitions=4)
+
+
+@pytest.mark.parametrize(
+    ("ids", "keys"),
+    [
+        (IDS[::-1], IDS[::-1]),
+        (IDS, [*IDS[:15], 99, *IDS[16:]]),
+        (IDS, [*IDS[:15], 16, 15, *IDS[17:]]),
+    ],
+    ids=["moved rows", "one value", "swapped values"],
+)
+def test_a_loaded_partition_with_as_many_other_rows_is_refused_before_any_load(
+    server, frame, table, loaded, stopped, ids, keys
+):
+    with pytest.raises(AppendError, match="partition 1 holds other rows") as failure:
+        append_dask(frame_of(ids, keys), server.uri, table, resume=stopped)
+    assert failure.value.loaded == {1: 10}
+    assert loaded() == IDS[10:20]
+    assert append_dask(frame, server.uri, table, resume=failure.value.resume) == 40
+    assert loaded() == IDS
+
+
+def test_a_cluster_refuses_other_rows_and_knows_the_same_ones(
+    client, server, table, loaded, stopped, monkeypatch
+):
+    monkeypatch.undo()  # workers get the real task
+    options = {"resume": stopped, "compute_kwargs": {"scheduler": client}}
+    with pytest.raises(AppendError, match="partition 1 holds other rows"):
+        append_dask(frame_of(IDS[::-1], IDS), server.uri, table, **options)
+    # In another order, and as floats because of a gap in a partition that may change.
+    ids = [*range(100, 110), *IDS[19:9:-1], *IDS[20:]]
+    mended = frame_of(ids, [None, *ids[1:]])[["k", "id"]]
+    assert append_dask(mended, server.uri, table, **options) == 40
+    assert loaded() == sorted(ids)
+
+
+def test_a_retry_that_finds_other_rows_is_a_failure(server, frame, table, loaded, monkeypatch):
+    original = ours._append_partition
+
+    def twice(part, *arguments):
+        original(part, *arguments)
+        return original(part.assign(k=0), *arguments)
+
+    monkeypatch.setattr(ours, "_append_partition", twice)
+    with pytest.raises(AppendError, match="partition 0 holds other rows"):
+        append_dask(frame.repartition(npartitions=1), server.uri, table)
+
+
+def test_a_ledger_of_version_1_resumes(server, cursor, frame, table, loaded, new_ledgers):
+    resume = "0123456789abcdef"
+    identity = f"(('{resume}', None, '{table}'), 4)"
+    ledger = "ATTC_LOAD_" + hashlib.sha256(identity.encode()).hexdigest()[:20].upper()
+    cursor.execute(f'CREATE TABLE "{ledger}" (part NUMBER(10) PRIMARY KEY, row_count NUMBER(18))')
+    cursor.executemany(f"INSERT INTO {ledger} VALUES (:1, :2)", [(0, None), (1, 10), (2, None)])
+    cursor.executemany(f"INSERT INTO {table} VALUES (:1, :2)", [(n, n) for n in IDS[10:20]])
+    with pytest.raises(AppendError, match="partition 1 had 10 rows and has 9"):
+        append_dask(frame[frame.id != 15], server.uri, table, resume=resume)
+    assert append_dask(frame, server.uri, table, resume=resume) == 40
+    assert loaded() == IDS
+    assert not new_ledgers()
 
 
 @pytest.mark.parametrize("first_ends_by", ["commit", "rollback"])
