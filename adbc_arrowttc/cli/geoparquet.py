@@ -16,6 +16,8 @@ def is_geometry(field: Any) -> bool:
 
 
 def as_geometry(field: Any, crs: Any = None, layout: str = geometry.WKB_EXTENSION) -> Any:
+    if crs is None and arrays.extension_name(field) == geometry.WKT_EXTENSION:
+        return geometry.retagged_as_wkb(field)  # it has been parsed, and has a CRS of its own
     extension = {
         EXTENSION_NAME: layout,
         arrays.METADATA_KEY: json.dumps({"crs": crs} if crs else {}),

@@ -26,6 +26,17 @@ def test_native_geometry_is_created_and_appended(arrowttc, spatial_server, sql, 
     assert stored == [(27700, [1, 2, 3, 4])] * 2
 
 
+def test_wkt_keeps_its_crs(arrowttc, spatial_server, sql, table):
+    tag = {"ARROW:extension:name": "geoarrow.wkt", "ARROW:extension:metadata": '{"crs":27700}'}
+    schema = pa.schema([pa.field("g", pa.utf8(), metadata=tag)])
+    pq.write_table(pa.table([["POINT (1 2)"]], schema=schema), "in.parquet")
+    for mode in ("create", "append"):
+        arrowttc("load", "in.parquet", table, "--mode", mode, "-o", "sdo.index=false")
+    assert [(g.SDO_SRID, g.SDO_POINT.Y) for (g,) in sql(f"SELECT * FROM {table}")] == [
+        (27700, 2)
+    ] * 2
+
+
 def test_a_period_is_refused_by_a_process_that_has_not_registered_it(process, table):
     pandas.DataFrame({"month": [pandas.Period("2024-01")]}).to_parquet("in.parquet")
     load = process("load", "in.parquet", table)
