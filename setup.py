@@ -43,18 +43,17 @@ sources = [
     if path.suffix in (".py", ".pyx") and path.read_text("utf-8").startswith(MARK)
 ]
 
+
+def compiled(path: Path) -> list[Extension]:
+    """Only the loops over bytes give up Python's checks, and its meaning of `-1` and `//`."""
+    is_loop = path.parent.name == "codec" or path.stem == "framing"
+    unchecked = {"boundscheck": False, "wraparound": False, "cdivision": True, "infer_types": True}
+    directives = {"auto_pickle": False, **(unchecked if is_loop else {})}
+    return cythonize(extension(path), build_dir="build/cython", compiler_directives=directives)
+
+
 setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sources],
-        build_dir="build/cython",
-        compiler_directives={
-            "boundscheck": False,
-            "wraparound": False,
-            "cdivision": True,
-            "infer_types": True,
-            "auto_pickle": False,
-        },
-    ),
+    ext_modules=[module for source in sources for module in compiled(source)],
     data_files=[("etc/adbc/drivers", [manifest()])],
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

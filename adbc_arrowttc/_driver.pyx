@@ -4,9 +4,17 @@
 This is the one module that is not in Cython's pure-Python mode, because it declares C.
 """
 
-from cpython.exc cimport PyErr_SetInterrupt
+from cpython.exc cimport PyErr_Fetch, PyErr_Restore
 from cpython.pycapsule cimport PyCapsule_New
-from cpython.ref cimport Py_DECREF, Py_INCREF
+from cpython.pystate cimport PyThreadState
+from cpython.pythread cimport (
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
 from libc.errno cimport EACCES, EINVAL, EIO, ENOENT, ENOSYS, ETIMEDOUT
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
@@ -14,14 +22,21 @@ from libc.string cimport memcpy, memset
 
 from adbc_arrowttc._adbc cimport *
 
+import atexit
+import os
+import signal
+import time
 import traceback
 
 import pyarrow as pa
+from adbc_driver_manager import Error
 
 from adbc_arrowttc.adbc.connection import Connection
 from adbc_arrowttc.adbc.database import Database
+from adbc_arrowttc.adbc.handle import offered_or_new
 from adbc_arrowttc.adbc.statement import Statement
 from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.session import cancellation
 
 
 cdef extern from "<errno.h>":
@@ -29,6 +44,8 @@ cdef extern from "<errno.h>":
 
 cdef extern from "Python.h":
     bint Py_IsInitialized() nogil
+    PyThreadState* PyGILState_GetThisThreadState() nogil
+    int PyErr_SetInterruptEx(int number) nogil
 
 cdef extern from *:
     """
@@ -67,7 +84,10 @@ _ERRNOS = {
 cdef object as_driver_error(exception):
     if isinstance(exception, DriverError):
         return exception
-    if isinstance(exception, KeyboardInterrupt):
+    if isinstance(exception, Error):  # from a partitioned read's connections
+        message = getattr(exception.args[0], "message", str(exception))
+        return DriverError(Status(exception.status_code), message, exception.vendor_code or 0)
+    if not isinstance(exception, Exception):
         return DriverError(Status.CANCELLED, "the operation was interrupted")
     trace = "".join(traceback.format_exception(exception))
     return DriverError(Status.INTERNAL, f"unexpected failure in adbc-arrowttc:\n{trace}")
@@ -99,9 +119,66 @@ cdef AdbcStatusCode fail(AdbcError* error, exception) noexcept:
         error.vendor_code = ora
         memset(error.sqlstate, 0, 5)
         error.release = release_error
-    if isinstance(exception, KeyboardInterrupt):
-        PyErr_SetInterrupt()  # it cannot cross C, so Python raises it again on the other side
+    if not isinstance(exception, Exception):  # it cannot cross C, so it is raised on the other side
+        cancellation.deliver_later(exception)
     return status
+
+
+# Exit
+#
+# Once Python has begun to shut down, a thread that asks for the GIL never returns, and the library
+# that owns the thread waits for it. So such threads are let in only until Python's exit handlers.
+
+cdef PyThread_type_lock gate = PyThread_allocate_lock()
+cdef bint is_exiting = False
+cdef int visitors = 0
+cdef list streams_in_use = []
+
+
+cdef inline bint is_foreign_thread() noexcept nogil:
+    return PyGILState_GetThisThreadState() == NULL
+
+
+cdef bint enter(bint is_foreign) noexcept nogil:
+    """Whether the thread may take the GIL. If so, it must `leave` when it has let go of it."""
+    global visitors
+    if not is_foreign:
+        return Py_IsInitialized()
+    PyThread_acquire_lock(gate, WAIT_LOCK)
+    cdef bint may_enter = not is_exiting
+    visitors += may_enter
+    PyThread_release_lock(gate)
+    return may_enter
+
+
+cdef void leave(bint is_foreign) noexcept nogil:
+    global visitors
+    if is_foreign:
+        PyThread_acquire_lock(gate, WAIT_LOCK)
+        visitors -= 1
+        PyThread_release_lock(gate)
+
+
+@atexit.register
+def _see_visitors_out():
+    global is_exiting
+    PyThread_acquire_lock(gate, WAIT_LOCK)
+    is_exiting = True
+    PyThread_release_lock(gate)
+    deadline = time.monotonic() + cancellation.CLEANUP_TIMEOUT
+    while visitors and time.monotonic() < deadline:
+        for stream in streams_in_use.copy():
+            stream.close()
+        time.sleep(0.002)
+
+
+def _forget_visitors():
+    global gate, visitors
+    gate, visitors = PyThread_allocate_lock(), 0
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_visitors)
 
 
 # Handles
@@ -135,20 +212,46 @@ cdef AdbcStatusCode call(Handle* handle, str method, AdbcError* error) noexcept:
     return 0
 
 
+cdef object detach(Handle* handle):
+    target = behind(handle)
+    Py_DECREF(target)
+    handle.private_data = NULL
+    return target
+
+
 cdef AdbcStatusCode release(Handle* handle, AdbcError* error) noexcept nogil:
     if not Py_IsInitialized():  # the process is ending, which closes the socket
         handle.private_data = NULL
         return 0
     with gil:
-        status = call(handle, "close", error)
-        if handle.private_data != NULL:
-            Py_DECREF(<object>handle.private_data)
-            handle.private_data = NULL
-        return status
+        try:
+            detach(handle).close()
+        except BaseException as exception:
+            return fail(error, exception)
+    return 0
 
 
-cdef AdbcStatusCode cancel(Handle* handle, AdbcError* error) noexcept with gil:
-    return call(handle, "cancel", error)
+cdef bint is_managers_signal_thread():
+    try:
+        with open("/proc/thread-self/comm", "rb") as name:
+            return name.read() == b"AdbcInterrupt\n"
+    except OSError:  # only on Linux does the manager name it
+        return False
+
+
+cdef AdbcStatusCode cancel(Handle* handle, AdbcError* error) noexcept nogil:
+    """The manager's dbapi swallows SIGINT and calls this instead, so Python is given it back."""
+    cdef bint is_foreign = is_foreign_thread()
+    with gil:
+        try:
+            target = behind(handle)
+            if is_foreign and is_managers_signal_thread():
+                PyErr_SetInterruptEx(signal.SIGINT)
+            else:
+                target.cancel()
+        except BaseException as exception:
+            return fail(error, exception)
+    return 0
 
 
 # Options
@@ -233,17 +336,21 @@ cdef AdbcStatusCode get_double(
 
 # Streams
 
+# Another thread may release a stream during a call, so the last of them frees this.
 cdef struct StreamState:
     Handle stream
+    bint closes_stream
+    int users
     AdbcStatusCode status
     AdbcError error
 
 
-cdef int export_stream(stream, ArrowArrayStream* out) except -1:
+cdef int export_stream(stream, ArrowArrayStream* out, bint closes_stream=True) except -1:
     cdef StreamState* state = <StreamState*>calloc(1, sizeof(StreamState))
     if state == NULL:
         raise MemoryError
     attach(&state.stream, stream)
+    state.closes_stream, state.users = closes_stream, 1
     out.private_data = state
     out.get_schema = stream_schema
     out.get_next = stream_next
@@ -252,47 +359,91 @@ cdef int export_stream(stream, ArrowArrayStream* out) except -1:
     return 0
 
 
-cdef int stream_failed(StreamState* state, exception) noexcept:
-    state.status = fail(&state.error, exception)
-    return _ERRNOS.get(state.status, EIO)
+def export(stream, uintptr_t address, bint closes_stream):
+    """Fills the ArrowArrayStream at `address` from an object like `adbc.stream.Stream`."""
+    export_stream(stream, <ArrowArrayStream*>address, closes_stream)
 
 
-cdef int stream_schema(ArrowArrayStream* stream, ArrowSchema* out) noexcept with gil:
+cdef void let_go(StreamState* state) noexcept:
+    state.users -= 1
+    if not state.users:
+        Py_DECREF(<object>state.stream.private_data)
+        release_error(&state.error)
+        free(state)
+
+
+cdef int read_stream(
+    ArrowArrayStream* stream, ArrowSchema* schema, ArrowArray* batch, bint is_foreign
+) noexcept with gil:
     cdef StreamState* state = <StreamState*>stream.private_data
+    if state == NULL:
+        return ECANCELED
+    state.users += 1
+    source = <object>state.stream.private_data
+    if is_foreign:
+        streams_in_use.append(source)
     try:
-        behind(&state.stream).schema._export_to_c(<uintptr_t>out)
+        if schema != NULL:
+            source.schema._export_to_c(<uintptr_t>schema)
+        elif (rows := source.next_batch()) is None:
+            batch.release = NULL
+        else:
+            rows._export_to_c(<uintptr_t>batch)
+        return 0
     except BaseException as exception:
-        return stream_failed(state, exception)
-    return 0
+        state.status = fail(&state.error, exception)
+        return _ERRNOS.get(state.status, EIO)
+    finally:
+        if is_foreign:
+            streams_in_use.remove(source)
+        let_go(state)
+
+
+cdef int visit_stream(
+    ArrowArrayStream* stream, ArrowSchema* schema, ArrowArray* batch
+) noexcept nogil:
+    cdef bint is_foreign = is_foreign_thread()
+    if not enter(is_foreign):
+        return ECANCELED
+    cdef int result = read_stream(stream, schema, batch, is_foreign)
+    leave(is_foreign)
+    return result
+
+
+cdef int stream_schema(ArrowArrayStream* stream, ArrowSchema* out) noexcept nogil:
+    return visit_stream(stream, out, NULL)
 
 
 cdef int stream_next(ArrowArrayStream* stream, ArrowArray* out) noexcept nogil:
-    cdef StreamState* state = <StreamState*>stream.private_data
-    if not Py_IsInitialized():  # another library's thread has outlived Python
-        return ECANCELED
-    with gil:
-        try:
-            batch = behind(&state.stream).next_batch()
-            if batch is None:
-                out.release = NULL
-            else:
-                batch._export_to_c(<uintptr_t>out)
-                batch = None
-        except BaseException as exception:
-            return stream_failed(state, exception)
-    return 0
+    return visit_stream(stream, NULL, out)
 
 
 cdef const char* stream_last_error(ArrowArrayStream* stream) noexcept nogil:
-    return (<StreamState*>stream.private_data).error.message
+    cdef StreamState* state = <StreamState*>stream.private_data
+    if state == NULL or state.error.message == NULL:
+        return "the result was closed, or Python is exiting"
+    return state.error.message
+
+
+cdef void close_stream(ArrowArrayStream* stream) noexcept with gil:
+    cdef StreamState* state = <StreamState*>stream.private_data
+    if state == NULL:
+        return
+    stream.private_data = NULL
+    # Its owner may be freed while an exception passes, which Python code must not run under.
+    cdef PyObject* raised[3]
+    PyErr_Fetch(&raised[0], &raised[1], &raised[2])
+    if state.closes_stream:
+        call(&state.stream, "close", NULL)
+    let_go(state)
+    PyErr_Restore(raised[0], raised[1], raised[2])
 
 
 cdef void stream_release(ArrowArrayStream* stream) noexcept nogil:
-    cdef StreamState* state = <StreamState*>stream.private_data
-    release(&state.stream, NULL)
-    release_error(&state.error)
-    free(state)
-    stream.private_data = NULL
+    cdef bint is_foreign = is_foreign_thread()
+    if enter(is_foreign):
+        close_stream(stream)
+        leave(is_foreign)
     stream.release = NULL
 
 
@@ -335,7 +486,7 @@ cdef object name(const char* value):
 
 cdef AdbcStatusCode create(Handle* handle, kind, Handle* parent, AdbcError* error) noexcept:
     try:
-        attach(handle, kind() if parent == NULL else kind(behind(parent)))
+        attach(handle, offered_or_new(kind, *(() if parent == NULL else (behind(parent),))))
     except BaseException as exception:
         return fail(error, exception)
     return 0

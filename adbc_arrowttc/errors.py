@@ -1,6 +1,10 @@
-"""The driver's one exception, and the one place where an ORA number becomes an ADBC status."""
+"""The driver's one exception, and how an ORA number becomes a status, and that a DB-API error."""
 
+import copyreg
 from enum import IntEnum
+from typing import Any
+
+import adbc_driver_manager as manager
 
 
 class Status(IntEnum):
@@ -31,6 +35,9 @@ class DriverError(Exception):
         self.message = message
         self.ora = ora
 
+    def __reduce__(self) -> Any:
+        return DriverError, (self.status, self.message, self.ora)
+
     def extended(self, detail: str) -> "DriverError":
         return DriverError(self.status, f"{self.message}\n{detail}", self.ora)
 
@@ -41,6 +48,8 @@ class ProtocolError(DriverError):
     def __init__(self, problem: str) -> None:
         super().__init__(Status.IO, f"malformed reply from the server: {problem}")
 
+
+USER_CANCELLED = 1013  # the server's answer to a break
 
 # After these the server has ended the session.
 SESSION_ENDED = frozenset(
@@ -58,7 +67,7 @@ _NUMBERS_BY_STATUS = {
     Status.INVALID_STATE: {1002, 1453, 1456, 1466, 8177, 14450, 14452, 16000},
     Status.UNAUTHENTICATED: {1005, 1017, 1045, 25708, 28000, 28001, 28003, 28007, 28040, 28150},
     Status.UNAUTHORIZED: {1031, 1749, 1950, 41900},
-    Status.CANCELLED: {1013},
+    Status.CANCELLED: {USER_CANCELLED},
     Status.TIMEOUT: {40, 51, 54, 2049, 4021, 12170, 30006},
     Status.NOT_IMPLEMENTED: {439, 3001},
     Status.IO: SESSION_ENDED - {600},
@@ -76,3 +85,59 @@ def oracle_error(number: int, text: str) -> DriverError:
     is_network = 12150 <= number <= 12699
     status = _STATUS_BY_NUMBER.get(number, Status.IO if is_network else Status.INVALID_ARGUMENT)
     return DriverError(status, text, number)
+
+
+class ErrorText(str):
+    """An error's one argument: its text, with the attributes that python-oracledb's has."""
+
+    code: int  # the ORA number, or 0
+    full_code: str
+    message: str
+    is_session_dead: bool
+
+
+# As the manager chooses. The other statuses are ProgrammingError.
+_CLASSES: dict[Status, Any] = {
+    Status.INVALID_DATA: manager.DataError,
+    Status.INTEGRITY: manager.IntegrityError,
+    Status.INTERNAL: manager.InternalError,
+    Status.NOT_IMPLEMENTED: manager.NotSupportedError,
+    **dict.fromkeys(
+        (Status.IO, Status.CANCELLED, Status.TIMEOUT, Status.UNKNOWN), manager.OperationalError
+    ),
+}
+
+
+def dbapi_class(status: Status) -> Any:
+    return _CLASSES.get(status, manager.ProgrammingError)
+
+
+def as_dbapi_error(error: DriverError, kind: Any = None) -> Exception:
+    """What the manager would raise for `error`, or the same as the subclass `kind`."""
+    vendor = f". Vendor code: {error.ora}" if error.ora else ""
+    text = ErrorText(f"{error.status.name}: {error.message}{vendor}")
+    text.code, text.message = error.ora, error.message
+    text.full_code = f"ORA-{error.ora:05}" if error.ora else ""
+    text.is_session_dead = error.ora in SESSION_ENDED
+    result: Any = _unpickle(kind or dbapi_class(error.status), (text,))
+    code: Any = error.ora or None  # which the manager's stubs call text
+    manager.Error.__init__(result, text, status_code=error.status, vendor_code=code)
+    result.__cause__ = error.__cause__
+    return result  # type: ignore[no-any-return]
+
+
+def _unpickle(kind: Any, arguments: tuple[Any, ...]) -> Any:
+    error = kind.__new__(kind)
+    error.args = arguments
+    return error
+
+
+def reduce_error(error: Exception, kind: Any = None) -> Any:
+    """The manager's errors need keywords to be made, which pickle's own way does not pass."""
+    return _unpickle, (kind or type(error), error.args), vars(error)
+
+
+_kind: Any
+for _kind in (manager.Error, manager.InterfaceError, manager.DatabaseError):
+    for _each in (_kind, *_kind.__subclasses__()):
+        copyreg.pickle(_each, reduce_error)

@@ -3,7 +3,6 @@
 import contextlib
 import threading
 import time
-import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -11,11 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 from adbc_driver_manager import AdbcStatusCode
-from adbc_driver_manager._reader import AdbcRecordBatchReader
 
 from adbc_arrowttc import dbapi
 from adbc_arrowttc.adbc.partitions.view import InlineView
+from adbc_arrowttc.dbapi.reader import Reader
 from adbc_arrowttc.options import full_key
+from adbc_arrowttc.session import cancellation
 
 __all__ = ["read_partitioned"]
 
@@ -53,7 +53,7 @@ def read_partitioned(
         with connection.cursor() as cursor:
             descriptors, schema = cursor.adbc_execute_partitions(query, parameters)
         pool = _Pool(connect, connection, descriptors, InlineView(query).is_ordered)
-        reader = _Reader(pool, schema)
+        reader = Reader(_Source(pool, schema))
     except BaseException:
         connection.close()
         raise
@@ -92,27 +92,30 @@ class _Pool:
         self._open: set[dbapi.Connection] = set()
 
     def start(self, count: int) -> None:
-        try:
-            for _ in range(count):
-                thread = threading.Thread(target=self._work, name="arrowttc-partition", daemon=True)
-                thread.start()
-                self._threads.append(thread)
-        except BaseException as error:
-            self.stop(error)
-            raise
+        self._run(self._start, count)
 
     def next_batch(self) -> Any:
         """None at the end. After a failure it goes on failing."""
+        return self._run(self._take)
+
+    def stop(self, reason: BaseException | None = None) -> None:
+        cancellation.Cancellation().run(self._stop, reason)
+
+    def _run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """As an operation, since a KeyboardInterrupt could leave the condition's lock held."""
         try:
-            batch = self._take()
+            return cancellation.Cancellation().run(function, *arguments)
         except BaseException as error:
             self.stop(error)
             raise
-        if batch is None:
-            self._join()
-        return batch
 
-    def stop(self, reason: BaseException | None = None) -> None:
+    def _start(self, count: int) -> None:
+        for _ in range(count):
+            thread = threading.Thread(target=self._work, name="arrowttc-partition", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _stop(self, reason: BaseException | None) -> None:
         with self._changed:
             self._fail(reason)
         self._join()
@@ -124,13 +127,15 @@ class _Pool:
                     raise self._failure
                 index = self._ended if self._in_order else next(iter(self._ready), -1)
                 if index not in self._ready:
-                    self._changed.wait(1)  # on Windows, Ctrl-C cannot end a wait
+                    cancellation.current().check()
+                    self._changed.wait(_POLL)
                     continue
                 batch = self._ready.pop(index)
                 self._changed.notify_all()
                 if batch is not None:
                     return batch
                 self._ended += 1
+        self._join()
         return None
 
     def _fail(self, reason: BaseException | None) -> None:
@@ -147,8 +152,7 @@ class _Pool:
     def _cancel(self) -> None:
         with self._changed:
             for connection in list(self._open):
-                with contextlib.suppress(dbapi.Error):  # it is between calls
-                    connection.adbc_cancel()
+                connection.cancel()
 
     def _join(self) -> None:
         if threading.current_thread() in self._threads:  # the collector found the reader here
@@ -178,7 +182,7 @@ class _Pool:
             try:
                 yield connection
             finally:
-                with self._changed:  # so that no cancel meets a closed handle
+                with self._changed:
                     self._open.discard(connection)
 
     def _next_partition(self) -> int | None:
@@ -187,10 +191,9 @@ class _Pool:
 
     def _read(self, connection: dbapi.Connection, index: int) -> None:
         try:
-            stream = connection.adbc_connection.read_partition(self._descriptors[index])
-            # Unlike the plain reader that a cursor gives, this raises DB-API errors.
-            with AdbcRecordBatchReader._import_from_c(stream.address) as reader:
-                for batch in reader:
+            with connection.cursor() as cursor:
+                cursor.adbc_read_partition(self._descriptors[index])
+                for batch in cursor.fetch_record_batch():
                     if not self._hand_over(index, batch):
                         return
         except Exception as error:
@@ -210,41 +213,18 @@ class _Pool:
             return not self._failure
 
 
-class _Messages:
-    """A pool's batches as a file in Arrow's IPC format. Dropping it stops the pool."""
-
-    closed = False
+class _Source:
+    """A pool as a reader's source. Dropping it stops the pool."""
 
     def __init__(self, pool: _Pool, schema: Any) -> None:
-        self._pool = pool
-        self._unread = schema.serialize()
-        weakref.finalize(self, pool.stop)
+        self.schema = schema
+        self.pool = pool
+        self._finalizer = cancellation.Finalizer(pool.stop)
 
-    def read(self, size: int) -> Any:
-        if size and not self._unread.size and (batch := self._pool.next_batch()) is not None:
-            self._unread = batch.serialize()
-        size = min(size, self._unread.size)
-        data, self._unread = self._unread[:size], self._unread[size:]
-        return data
+    def next_batch(self) -> Any:
+        return self.pool.next_batch()
 
+    def close(self, reason: BaseException | None = None) -> None:
+        self.pool.stop(reason)
 
-class _Reader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
-    """`RecordBatchReader.from_batches` would not tell the pool of `close`.
-
-    Python callers get the batches themselves. Native ones, such as DuckDB, read them through IPC.
-    """
-
-    def __init__(self, pool: _Pool, schema: Any) -> None:
-        super().__init__(_Messages(pool, schema))
-        self._pool = pool
-
-    def read_next_batch(self) -> Any:
-        if (batch := self._pool.next_batch()) is None:
-            raise StopIteration
-        return batch
-
-    def read_all(self) -> Any:
-        return pa.Table.from_batches(iter(self._pool.next_batch, None), self.schema)
-
-    def close(self) -> None:
-        self._pool.stop()
+    next_record_batch, fail = next_batch, close

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.cases import CASES, Case
+from benchmarks.cases import CASES, ROW_ACTIONS, Case
 from benchmarks.contenders import CONTENDERS
 from benchmarks.shapes import SHAPES
 from benchmarks.targets import Database, Skip, Synthetic
@@ -75,8 +75,11 @@ def run_contender(
     )
     if not CONTENDERS[contender].sizes or case.action == "connect":
         return run_job(job, arguments)
+    sizes = CONTENDERS[contender].sizes
+    if case.action in ROW_ACTIONS:  # which may do best while a batch's objects stay in the cache
+        sizes = (100, 300, 3_000, *sizes)
     # Sizes beyond the rows would only waste buffers; one more than the rows saves a round trip.
-    sizes = tuple(sorted({min(size, case.rows + 1) for size in CONTENDERS[contender].sizes}))
+    sizes = tuple(sorted({min(size, case.rows + 1) for size in sizes}))
     if len(sizes) > 1:
         # In another process, since the largest size would inflate the memory of the best.
         trial = case

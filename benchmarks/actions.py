@@ -124,6 +124,42 @@ class Fetchall(Read):
         return pa.table(columns, self.block.column_names)
 
 
+class Iterate(Fetchall):
+    def fetch(self, sql: str) -> list[tuple]:
+        return list(self.client.iterate(sql))
+
+    def run(self) -> range:
+        count = 0
+        for _ in self.client.iterate(self.sql(self.rows)):
+            count += 1
+        return range(count)
+
+
+class Fetchone(Fetchall):
+    """One row from a statement that the cache holds."""
+
+    parameters: tuple | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.text = self.sql(1)
+
+    def fetch(self, sql: str) -> list[tuple]:
+        return [self.client.fetchone(sql, self.parameters)]
+
+    def run(self) -> list[tuple]:
+        return [self.client.fetchone(self.text, self.parameters)]
+
+
+class Lookup(Fetchone):
+    """The same with a parameter."""
+
+    parameters = (7,)
+
+    def sql(self, rows: int) -> str:
+        return f"{super().sql(rows)} WHERE :1 > 0"
+
+
 class Pandas(Read):
     gives_arrow = False
 
@@ -224,6 +260,11 @@ class Executemany(Append):
         self.client.executemany(table, data)
 
 
+class ExecutemanyDicts(Executemany):
+    def make_input(self, rows: int) -> list[dict]:
+        return repeat(self.block, rows).to_pylist()
+
+
 class ExecutemanyArrow(Append):
     def write(self, table: str, data: pa.Table) -> None:
         if isinstance(self.client, Oracledb):  # whose append is that already
@@ -238,11 +279,15 @@ ACTIONS: dict[str, type[Action]] = {
     "stream": Stream,
     "partitioned": Partitioned,
     "fetchall": Fetchall,
+    "iterate": Iterate,
+    "fetchone": Fetchone,
+    "lookup": Lookup,
     "pandas": Pandas,
     "polars": Polars,
     "append": Append,
     "append_stream": AppendStream,
     "create": Create,
     "executemany": Executemany,
+    "executemany_dicts": ExecutemanyDicts,
     "executemany_arrow": ExecutemanyArrow,
 }

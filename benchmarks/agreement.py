@@ -25,8 +25,9 @@ def check_table(shape: Shape, actual: pa.Table, expected: pa.Table, exact_types:
     for column, values in zip(shape.columns, actual.columns, strict=True):
         if isinstance(values.type, pa.BaseExtensionType):
             values = pa.chunked_array([chunk.storage for chunk in values.chunks])
-        if exact_types and values.type != column.arrow_type:
-            raise WrongResult(f"{column.name} is {values.type}, expected {column.arrow_type}")
+        wanted = pa.utf8() if column.is_bare_number else column.arrow_type
+        if exact_types and values.type != wanted:
+            raise WrongResult(f"{column.name} is {values.type}, expected {wanted}")
         converted.append(values.cast(column.arrow_type))
     actual, expected = _in_order(pa.table(converted, expected.column_names)), _in_order(expected)
     for column in shape.columns:

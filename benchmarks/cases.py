@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 THOUSAND, MILLION = 1_000, 1_000_000
+ROW_ACTIONS = ("fetchall", "iterate", "executemany", "executemany_dicts")
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,24 @@ CASES = [
     Case("append", "wide", 20 * THOUSAND),
     # Interfaces
     Case("stream", "lineitem", 500 * THOUSAND),
-    Case("fetchall", "lineitem", 100 * THOUSAND),
     Case("pandas", "lineitem", 200 * THOUSAND),
     Case("polars", "lineitem", 500 * THOUSAND),
     Case("create", "lineitem", 500 * THOUSAND),
-    Case("executemany", "lineitem", 50 * THOUSAND),
     Case("executemany_arrow", "lineitem", 500 * THOUSAND),
+    # Python rows
+    *(
+        Case(action, shape, 200 * THOUSAND, default=shape == "lineitem")
+        for action in ROW_ACTIONS
+        for shape in ("lineitem", "bare", "tickets")
+    ),
     # Sizes
     Case("connect", "lineitem", 1, calls=10, default=True),
     Case("read", "lineitem", 1, calls=500, default=True),
-    Case("fetchall", "lineitem", 1, calls=500),
+    Case("fetchone", "lineitem", 1, calls=2000, default=True),
+    Case("fetchone", "narrow", 1, calls=2000),
+    Case("lookup", "tickets", 1, calls=2000),
+    Case("fetchall", "lineitem", THOUSAND, calls=50),
+    Case("executemany", "lineitem", THOUSAND, calls=20),
     Case("read", "lineitem", THOUSAND, calls=50),
     Case("append", "lineitem", THOUSAND, calls=20),
     Case("stream", "lineitem", 10 * MILLION),

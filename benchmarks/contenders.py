@@ -40,8 +40,16 @@ class Contender:
         self.cursor.execute(sql)
         return self.cursor.fetchall()
 
-    def executemany(self, table: str, rows: list[tuple]) -> None:
-        self.cursor.executemany(self.shape.insert_sql(table), rows)
+    def iterate(self, sql: str) -> Iterator[tuple]:
+        self.cursor.execute(sql)
+        return iter(self.cursor)
+
+    def fetchone(self, sql: str, parameters: tuple | None = None) -> tuple:
+        self.cursor.execute(sql, parameters)
+        return self.cursor.fetchone()
+
+    def executemany(self, table: str, rows: list) -> None:
+        self.cursor.executemany(self.shape.insert_sql(table, isinstance(rows[0], dict)), rows)
         self.connection.commit()
 
 
@@ -151,8 +159,9 @@ class Oracledb(Contender):
 
         return polars.from_arrow(self.read(sql))
 
-    def executemany(self, table: str, rows: list[tuple]) -> None:
-        self.cursor.executemany(self.shape.insert_sql(table), rows, batch_size=self.size)
+    def executemany(self, table: str, rows: list) -> None:
+        sql = self.shape.insert_sql(table, isinstance(rows[0], dict))
+        self.cursor.executemany(sql, rows, batch_size=self.size)
         self.connection.commit()
 
     def append(self, table: str, data: pa.Table | pa.RecordBatchReader) -> None:

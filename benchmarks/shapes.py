@@ -23,6 +23,10 @@ class Column:
     arrow_type: pa.DataType
 
     @property
+    def is_bare_number(self) -> bool:
+        return self.oracle_type == "NUMBER"
+
+    @property
     def field(self) -> pa.Field:
         metadata = None
         if self.oracle_type == GEOMETRY:
@@ -63,8 +67,9 @@ class Shape:
         columns = ", ".join(f"{column.name} {column.oracle_type}" for column in self.columns)
         return f"CREATE TABLE {table} ({columns})"
 
-    def insert_sql(self, table: str) -> str:
-        binds = ", ".join(f":{number + 1}" for number in range(len(self.columns)))
+    def insert_sql(self, table: str, by_name: bool = False) -> str:
+        numbered = enumerate(self.columns, 1)
+        binds = ", ".join(f":{column.name if by_name else number}" for number, column in numbered)
         return f"INSERT INTO {table} VALUES ({binds})"
 
 
@@ -240,6 +245,38 @@ def ledger_entry(rng: random.Random) -> tuple:
     )
 
 
+def bare(name: str, scale: int = 0) -> Column:
+    """A NUMBER with no precision. The block holds it as a number, though Arrow reads give text."""
+    return Column(name, "NUMBER", pa.decimal128(18, scale) if scale else pa.int64())
+
+
+def order(rng: random.Random) -> tuple:
+    return (
+        rng.randrange(10**6),
+        rng.randrange(1, 9),
+        rng.randrange(1, 500),
+        scaled(rng.randrange(100, 10**5), 2),
+        scaled(rng.randrange(10**8), 2),
+        None if rng.random() < 0.5 else scaled(rng.randrange(10**6), 6),
+        rng.randrange(10**12),
+    )
+
+
+def ticket(rng: random.Random) -> tuple:
+    opened = datetime.datetime(2019, 1, 1) + datetime.timedelta(seconds=rng.randrange(2 * 10**8))
+    is_closed = rng.random() < 0.7
+    return (
+        f"{rng.choice(ENGLISH.split())}.{rng.randrange(10**5)}@example.com",
+        rng.choice(("low", "normal", "high", "urgent")),
+        opened,
+        opened + datetime.timedelta(seconds=rng.randrange(10**6)) if is_closed else None,
+        rng.randrange(2000),
+        scaled(rng.randrange(10**6), 2) if is_closed else None,
+        rng.random(),
+        prose(rng, f"{ENGLISH} São", 10, 90),
+    )
+
+
 SHAPES = {
     shape.name: shape
     for shape in (
@@ -255,7 +292,27 @@ SHAPES = {
             numbered(reading),
             10_000,
         ),
-        # The driver has never been profiled on these three, which keeps its tuning honest.
+        Shape(
+            "bare",
+            [
+                *(bare(name) for name in ("ID", "CUSTOMER_ID", "STATUS", "QUANTITY")),
+                *(bare("PRICE", 2), bare("AMOUNT", 2), bare("RATE", 6), bare("REFERENCE")),
+            ],
+            numbered(order),
+            50_000,
+        ),
+        # The driver has never been profiled on these four, which keeps its tuning honest.
+        Shape(
+            "tickets",
+            [
+                ID,
+                *(text("EMAIL", "VARCHAR2(80)"), text("PRIORITY", "VARCHAR2(8)")),
+                *(date("OPENED"), date("CLOSED"), number("AGENT", 6), number("COST", 10, 2)),
+                *(double("SCORE"), text("SUBJECT", "VARCHAR2(200)")),
+            ],
+            numbered(ticket),
+            50_000,
+        ),
         Shape(
             "ledger",
             [

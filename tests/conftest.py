@@ -99,6 +99,15 @@ def conn(server: Server, tables_to_drop: list[str]) -> Iterator[Any]:
 
 
 @pytest.fixture
+def stock_conn(server: Server, tables_to_drop: list[str]) -> Iterator[Any]:
+    """A connection with the manager's own classes, as when the driver is loaded by name."""
+    from tests.adbc.support import connect_stock
+
+    with connect_stock(server.uri) as connection:
+        yield connection
+
+
+@pytest.fixture
 def any_conn(any_server: Server, tables_to_drop: list[str]) -> Iterator[Any]:
     from adbc_arrowttc import dbapi
 

@@ -2,9 +2,11 @@
 
 import dataclasses
 import json
-import weakref
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
+
+from adbc_driver_manager import Warning
 
 from adbc_arrowttc.adbc import info, objects, partitions, statistics
 from adbc_arrowttc.adbc.database import Database
@@ -15,8 +17,10 @@ from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.ingest import names
 from adbc_arrowttc.net.login import login
 from adbc_arrowttc.options import Options, Scope, table
+from adbc_arrowttc.session import cancellation
 from adbc_arrowttc.session.cancellation import Cancellation
 from adbc_arrowttc.session.session import Session
+from adbc_arrowttc.ttc.requests import END_TO_END
 from adbc_arrowttc.ttc.sql import quote_name
 from adbc_arrowttc.types.reading import Mapping, plan_result
 
@@ -34,47 +38,66 @@ class Connection(Handle):
         self.options = Options(Scope.CONNECTION)
         self._early_options: list[tuple[str, OptionValue]] = []
         self._session: Session | None = None
+        self.is_open = self._was_opened = False
         self.partition_read: Cancellation | None = None  # the latest
-        # Unlike a WeakSet, this can be listed while another thread adds to it.
-        self._operations = weakref.WeakValueDictionary[int, Cancellation]()
+        self._operations: set[Cancellation] = set()  # unfinished
 
     def open(self, database: Database) -> None:
-        self.options = Options(Scope.CONNECTION, database.options)
-        for key, value in self._early_options:
-            self.options.set(key, value)
-        channel, facts = login(self.options)
-        session = self._session = Session(channel, facts, self.options["statement_cache_size"])
+        if self._was_opened:  # the manager is being handed one of the DB-API classes' own
+            return
+        self._was_opened = True
         try:
-            if not facts.session_is_utc:
-                session.execute("ALTER SESSION SET TIME_ZONE = '+00:00'")
-            session.autocommit = self.options["autocommit"]
-            session.read_only = self.options["readonly"]
-            for name in ("catalog", "db_schema"):
-                if self.options[name] is not None:
-                    self._apply(name, self.options[name])
-            if not self.options["isolation_level"].endswith(".default"):
-                self._apply("isolation_level", self.options["isolation_level"])
+            Cancellation().run(self._open, database)
         except BaseException:
             self.close()
             raise
 
+    def _open(self, database: Database) -> None:
+        self.options = Options(Scope.CONNECTION, database.options)
+        for key, value in self._early_options:
+            self.options.set(key, value)
+        channel, facts = login(self.options, cancellation.current().check)
+        session = self._session = Session(channel, facts, self.options["statement_cache_size"])
+        self.is_open = True
+        if not facts.session_is_utc:
+            session.execute("ALTER SESSION SET TIME_ZONE = '+00:00'")
+        session.autocommit = self.options["autocommit"]
+        session.read_only = self.options["readonly"]
+        for name in ("call_timeout", *END_TO_END, "catalog", "db_schema"):
+            if self.options[name] is not None:
+                self._apply(name, self.options[name])
+        if not self.options["isolation_level"].endswith(".default"):
+            self._apply("isolation_level", self.options["isolation_level"])
+
     @property
     def session(self) -> Session:
         if self._session is None:
-            raise DriverError(Status.INVALID_STATE, "the connection is not open")
+            raise DriverError(Status.INVALID_STATE, "the connection is closed, or was never opened")
         return self._session
 
-    def close(self) -> None:
-        session, self._session = self._session, None
-        if session is not None:
-            session.close()
+    def close(self, warns: bool = True) -> None:
+        session, self._session, self.is_open = self._session, None, False
+        if session is None:
+            return
+        loses_changes = session.line.has_changes and session.is_usable
+        Cancellation().run(session.close)
+        if loses_changes and warns:
+            warnings.warn(
+                "the connection was closed with changes pending, so they were rolled back; call "
+                "commit() to keep them, or rollback() to say that they are not wanted",
+                Warning,
+                stacklevel=2,
+            )
 
     def set_option(self, key: str, value: OptionValue) -> None:
         if self._session is None:
             self.options.set(key, value)
             self._early_options.append((key, value))
-            return
-        # It is recorded only once the session has taken it.
+        else:
+            self._run(self._set_on_session, key, value)
+
+    def _set_on_session(self, key: str, value: OptionValue) -> None:
+        """It is recorded only once the session has taken it."""
         trial = Options(Scope.CONNECTION)
         name = trial.set(key, value)
         self._apply(name, trial[name])
@@ -84,7 +107,7 @@ class Connection(Handle):
         session = self.session
         if name == "autocommit":
             if value and not session.autocommit:
-                session.commit()
+                self._commit()
             session.autocommit = value
         elif name == "readonly":
             if value and not session.read_only:
@@ -105,6 +128,10 @@ class Connection(Handle):
             session.execute(f"ALTER SESSION SET CURRENT_SCHEMA = {schema}")
         elif name == "statement_cache_size":
             session.line.resize_cache(value)
+        elif name == "call_timeout":
+            session.line.call_timeout = value / 1000
+        elif name in END_TO_END:
+            session.set_attribute(name, value)
 
     def get_option(self, key: str) -> str:
         if key == "adbc.arrowttc.negotiated":
@@ -118,13 +145,11 @@ class Connection(Handle):
         return super().get_option(key)
 
     def new_operation(self) -> Cancellation:
-        operation = Cancellation()
-        self._operations[id(operation)] = operation
-        return operation
+        return Cancellation(self.session.line.channel, self._operations)
 
     def cancel(self) -> None:
         """Stops whatever runs on the connection, its statements' work included."""
-        self.cancel_operations([each() for each in self._operations.valuerefs()])
+        self.cancel_operations(list(self._operations))
 
     def cancel_operations(self, operations: list[Cancellation | None]) -> None:
         running = [operation for operation in operations if operation and not operation.finished]
@@ -138,16 +163,23 @@ class Connection(Handle):
         try:
             return operation.run(function, *arguments)
         finally:
-            operation.finished = True
+            operation.finish()
 
     def _answer(self, function: Callable[..., Any], *arguments: Any) -> Stream:
-        return Stream(Ready(self._run(function, *arguments)), Cancellation())
+        return Stream(Ready(self._run(function, *arguments)))
 
     def commit(self) -> None:
+        self._run(self._commit)
+
+    def _commit(self) -> None:
         self._transaction().commit()
+        cancellation.current().outcome = "It came too late to stop the commit, which succeeded."
 
     def rollback(self) -> None:
-        self._transaction().rollback()
+        self._run(self._transaction().rollback)
+
+    def ping(self) -> None:
+        self._run(self.session.ping)
 
     def _transaction(self) -> Session:
         if self.session.autocommit:
@@ -183,10 +215,15 @@ class Connection(Handle):
 
     def read_partition(self, descriptor: bytes) -> Stream:
         operation = self.partition_read = self.new_operation()
-        try:
+        session = self.session
+
+        def read() -> Stream:
             return Stream(
-                operation.run(partitions.read, self.session, descriptor, self.options), operation
+                partitions.read(session, descriptor, self.options), operation, session.line
             )
+
+        try:
+            return operation.run(read)
         except BaseException:
-            operation.finished = True
+            operation.finish()
             raise

@@ -1,12 +1,17 @@
-"""What a database, a connection and a statement share: their options."""
+"""What a database, a connection and a statement share: their options, and their C handles."""
 
-from typing import TypeVar
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.options import Options
 
 OptionValue = str | int | float | bytes | None
 Number = TypeVar("Number", int, float)
+
+_thread = threading.local()
 
 
 class Handle:
@@ -29,3 +34,28 @@ class Handle:
 
     def close(self) -> None:
         pass
+
+
+@contextlib.contextmanager
+def offering(handle: Handle) -> Iterator[None]:
+    """A C handle of this kind that the block makes stands for `handle`, and not for a new object.
+
+    The DB-API classes call these objects directly, and make the manager's only when asked.
+    """
+    _thread.offer = handle
+    try:
+        yield
+    finally:
+        _thread.offer = None
+
+
+def is_offer_taken() -> bool:
+    return _thread.offer is None
+
+
+def offered_or_new(kind: Any, *parent: Handle) -> Any:
+    offer = getattr(_thread, "offer", None)
+    if type(offer) is not kind:
+        return kind(*parent)
+    _thread.offer = None
+    return offer

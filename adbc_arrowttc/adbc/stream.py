@@ -1,7 +1,12 @@
-"""What stands behind an ArrowArrayStream that the driver hands out."""
+# cython: language_level=3
+"""A result as its reader sees it, through the C API or through the DB-API classes.
+
+This module is compiled so that no other thread, and no KeyboardInterrupt, comes between two steps.
+"""
 
 from typing import Any, Protocol
 
+import cython
 import pyarrow as pa
 
 from adbc_arrowttc.errors import DriverError, Status
@@ -12,6 +17,7 @@ _NO_COLUMNS = pa.schema([])
 
 class Source(Protocol):
     schema: Any
+    plan: Any  # None unless it is a query's result
 
     def next_batch(self) -> Any:
         """None at the end."""
@@ -19,12 +25,21 @@ class Source(Protocol):
     def close(self) -> None: ...
 
 
+@cython.final
+@cython.cclass
 class Ready:
     """A result that is already at hand."""
 
-    def __init__(self, batch: Any = None) -> None:
-        self.schema = _NO_COLUMNS if batch is None else batch.schema
-        self._batch = batch
+    schema = cython.declare(object, visibility="readonly")
+    plan = cython.declare(object, visibility="readonly")
+    _batch: Any
+
+    def __init__(self, batch: Any = None, plan: Any = None) -> None:
+        if plan is not None:
+            self.schema = plan.schema
+        else:
+            self.schema = _NO_COLUMNS if batch is None else batch.schema
+        self._batch, self.plan = batch, plan
 
     def next_batch(self) -> Any:
         batch, self._batch = self._batch, None
@@ -34,29 +49,93 @@ class Ready:
         self._batch = None
 
 
+@cython.final
+@cython.cclass
 class Stream:
-    """After a failure it goes on failing, so that no reader can take that for the end."""
+    """After a failure or `close` it goes on failing, so that no reader can take that for the end.
 
-    def __init__(self, source: Source, operation: Cancellation) -> None:
-        self.schema = source.schema
-        self._source = source
-        self._operation = operation
-        self._failure: DriverError | None = None
+    A source that still calls the server does so as part of `operation`, on `line`.
+    """
+
+    schema = cython.declare(object, visibility="readonly")
+    plan = cython.declare(object, visibility="readonly")
+    _source: Any
+    _operation: Any  # None once the source needs no closing
+    _line: Any
+    _failure: Any
+    _is_reading: cython.bint
+
+    def __init__(self, source: Any, operation: Any = None, line: Any = None) -> None:
+        self.schema, self.plan = source.schema, source.plan
+        self._source, self._operation, self._line = source, operation, line
 
     def next_batch(self) -> Any:
-        if self._failure:
-            raise self._failure
+        """None at the end."""
+        self._check()
+        operation = self._operation
+        if operation is None:
+            return self._source.next_batch()
+        if self._is_reading:
+            raise DriverError(
+                Status.INVALID_STATE, "the result is being read already; give each thread a cursor"
+            )
+        self._is_reading = True
         try:
-            batch = self._operation.run(self._source.next_batch)
+            batch = operation.run(self._source.next_batch)
         except BaseException as error:
-            self._failure = DriverError(Status.CANCELLED, "the read was interrupted")
-            if isinstance(error, DriverError):
-                self._failure = DriverError(error.status, error.message, error.ora)
-            self.close()
+            self._is_reading = False
+            was_closed = self._failure is not None
+            self.fail(error)
+            if was_closed and isinstance(error, DriverError):
+                self._check()
             raise
-        self._operation.finished = batch is None
+        self._is_reading = False
+        if batch is None:
+            self._operation = None
+            operation.finish()
+        elif self._failure is not None:  # another thread has closed it, and left the rest to us
+            self._close_source()
         return batch
 
+    def hurry(self) -> None:
+        """Asks for small batches, each as soon as it can be had, if the source can give those."""
+        if self._operation is not None and hasattr(self._source, "hurry"):
+            self._source.hurry()
+
+    def fail(self, error: BaseException) -> None:
+        """Ends the result, which later reads blame on `error`."""
+        if self._failure is None:
+            self._failure = (Status.CANCELLED, f"an earlier fetch ended in {type(error).__name__}")
+            if isinstance(error, DriverError):
+                self._failure = (error.status, error.message, error.ora)
+        self.close()
+
     def close(self) -> None:
-        self._operation.finished = True
-        self._source.close()
+        if self._failure is None:
+            self._failure = _CLOSED
+        if self._is_reading:
+            self._line.cancel(self._operation)
+        else:
+            self._close_source()
+
+    @cython.cfunc
+    def _check(self) -> cython.int:
+        if self._failure is not None:
+            raise DriverError(*self._failure)
+        return 0
+
+    @cython.cfunc
+    def _close_source(self) -> cython.int:
+        operation, self._operation = self._operation, None
+        if operation is not None:
+            operation.finish()
+            Cancellation(self._line.channel).run(self._source.close)
+        return 0
+
+    def __del__(self) -> None:
+        if self._operation is not None:
+            self._operation.finish()
+            self._line.defer_to_next_call(self._source.close)
+
+
+_CLOSED = (Status.INVALID_STATE, "the result was closed, with its cursor or by the next statement")

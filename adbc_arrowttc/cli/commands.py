@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import functools
 import re
-import signal
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +12,7 @@ import click
 from click.core import ParameterSource
 
 from adbc_arrowttc import __version__
+from adbc_arrowttc.cli import interrupts
 from adbc_arrowttc.cli.failures import plain_errors
 from adbc_arrowttc.cli.files import READ_FORMATS, TEXT_FORMATS, WRITTEN_FORMATS, Location
 from adbc_arrowttc.cli.login import Login
@@ -99,21 +99,12 @@ def connects(command: Command) -> Command:
         option: dict[str, str],
         **rest: Any,
     ) -> None:
-        previous = signal.signal(signal.SIGTERM, _interrupt)
-        try:
-            with plain_errors():
-                command(Login.from_flags(uri, profile, option, ask_password), **rest)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+        with plain_errors():
+            interrupts.run(
+                lambda: command(Login.from_flags(uri, profile, option, ask_password), **rest)
+            )
 
     return run
-
-
-def _interrupt(*_: object) -> None:
-    """A scheduler's SIGTERM gets the same tidying up as Ctrl-C."""
-    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a script's background job
-        raise KeyboardInterrupt
-    signal.raise_signal(signal.SIGINT)
 
 
 _quiet = click.option("-q", "--quiet", is_flag=True, help="Print nothing but errors.")

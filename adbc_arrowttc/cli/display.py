@@ -8,7 +8,7 @@ import click
 import pyarrow as pa
 from rich.cells import cell_len
 
-from adbc_arrowttc.cli import geoparquet
+from adbc_arrowttc.cli import geoparquet, interrupts
 from adbc_arrowttc.cli.login import Login
 from adbc_arrowttc.cli.results import Result, describe, require_query
 from adbc_arrowttc.cli.streams import counted
@@ -29,6 +29,7 @@ def print_table(
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
+        interrupts.check()
         cells = []
         for index, (cell, width) in enumerate(zip(line, widths, strict=True)):
             padding = " " * (width - cell_len(cell))
@@ -61,6 +62,7 @@ def show_query(login: Login, sql_or_table: str, max_rows: int, max_width: int) -
                 cursor.execute(sql)
                 changed = cursor.rowcount
             connection.commit()
+            interrupts.committed("the statement")
             click.echo(f"Done: {counted(changed)} changed." if changed > 0 else "Done.")
             return
 

@@ -53,5 +53,6 @@ def plain_errors() -> Iterator[None]:
         raise  # click leaves quietly, as `| head` expects
     except (OSError, pa.ArrowException) as error:
         raise Failure(Exit.FILE, str(error)) from error
-    except KeyboardInterrupt:
-        raise Failure(Exit.INTERRUPTED, "interrupted") from None
+    except KeyboardInterrupt as interruption:
+        lines = ["interrupted", *getattr(interruption, "__notes__", ())]
+        raise Failure(Exit.INTERRUPTED, "\n".join(lines)) from None

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import secrets
 import shutil
@@ -17,6 +18,7 @@ import click
 import pyarrow as pa
 from pyarrow import fs
 
+from adbc_arrowttc.cli import interrupts
 from adbc_arrowttc.cli.failures import Exit, Failure
 
 TEXT_FORMATS = ("csv", "jsonl")
@@ -158,7 +160,7 @@ class Location:
         with contextlib.ExitStack() as stack:
             raw: Any = sys.stdin.buffer
             if self.is_local:
-                raw = stack.enter_context(open(self.path, "rb"))
+                raw = stack.enter_context(interrupts.waiting(open, self.path, "rb"))
             elif self.filesystem:
                 raw = stack.enter_context(self.filesystem.open_input_stream(self.path, None))
             stream = pa.input_stream(raw, self.codec)
@@ -166,7 +168,7 @@ class Location:
                 stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
             with copy.open("wb") as file:
-                shutil.copyfileobj(stream, file, _CHUNK_BYTES)
+                interrupts.waiting(shutil.copyfileobj, stream, file, _CHUNK_BYTES)
             self._require_unspoiled(str(copy))
             yield str(copy)
 
@@ -183,10 +185,12 @@ class Location:
     def open_pipe(self, delimiter: str) -> Iterator[Pipe]:
         """A stream whose content is valid only if the block succeeds. `delimiter` is CSV's."""
         target = self.path if self.filesystem else sys.stdout.fileno()
-        with open(target, "wb", closefd=bool(self.filesystem)) as file:
+        opening = functools.partial(open, target, "wb", closefd=bool(self.filesystem))
+        with interrupts.waiting(opening) as file:  # a named pipe waits for its reader
             pipe = Pipe(file, self.codec, delimiter)
             try:
                 yield pipe
+                interrupts.point_of_no_return()
                 pipe.finish()
             except BaseException:
                 pipe.spoil()
@@ -223,6 +227,8 @@ class Location:
         if self.is_local:
             with open(partial, "rb+") as file:
                 os.fsync(file.fileno())
+        interrupts.point_of_no_return()
+        if self.is_local:
             os.replace(partial, final)
         elif self.filesystem.get_file_info(partial).size <= LARGEST_REMOTE_MOVE:
             self.filesystem.move(partial, final)

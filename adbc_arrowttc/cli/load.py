@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from adbc_arrowttc import dbapi
-from adbc_arrowttc.cli import geoparquet
+from adbc_arrowttc.cli import geoparquet, interrupts
 from adbc_arrowttc.cli.failures import Exit, Failure
 from adbc_arrowttc.cli.files import TEXT_FORMATS, Location
 from adbc_arrowttc.cli.login import Login, cursor_with, types_in_force
@@ -163,13 +163,13 @@ class Load:
                     raise Failure(Exit.FILE, f"{label} is not {self.encoding}: {error}") from None
                 filesystem = fs.LocalFileSystem()
             if location.is_folder:
-                yield Parquet.of_folder(filesystem, path)
+                yield interrupts.waiting(Parquet.of_folder, filesystem, path)
             elif self.format == "parquet":
                 yield Parquet(filesystem, [path])
             elif self.format == "csv":
                 yield Delimited(path, label, self.layout)
             elif self.format == "jsonl":
-                yield JsonLines(path, label)
+                yield interrupts.waiting(JsonLines, path, label)
             else:
                 file = stack.enter_context(filesystem.open_input_file(path))
                 yield Orc(file) if self.format == "orc" else Ipc(file)
@@ -271,8 +271,6 @@ class Load:
         keeps_case: bool,
     ) -> int:
         schema = pa.schema(column.field for column in columns)
-        # An exception crosses Arrow's C interface only as text.
-        failures: list[BaseException] = []
 
         def converted() -> Iterator[Any]:
             rows = 0
@@ -286,13 +284,9 @@ class Load:
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 
         def watched(batches: Iterator[Any], advance: Callable[[int], None]) -> Iterator[Any]:
-            try:
-                for batch in batches:
-                    yield batch
-                    advance(len(batch))
-            except (Exception, KeyboardInterrupt) as failure:
-                failures.append(failure)
-                raise
+            for batch in batches:
+                yield batch
+                advance(len(batch))
 
         types = {
             column.field.name: column.destination
@@ -308,14 +302,15 @@ class Load:
             reader = pa.RecordBatchReader.from_batches(schema, watched(batches, advance))
             try:
                 rows = cursor.adbc_ingest(
-                    table.name,
-                    reader,
-                    self.mode,  # type: ignore[arg-type]
-                    db_schema_name=table.schema,
+                    table.name, reader, self.mode, db_schema_name=table.schema
                 )
             except dbapi.Error as error:
-                raise (failures or [error])[0] from None
+                raise error.__cause__ or error from None  # the file's own failure, if it was that
+            if not connection.transaction_in_progress:  # a new table is committed already
+                interrupts.committed("the load")
         connection.commit()
+        interrupts.committed("the load")
+        interrupts.point_of_no_return()
         return rows
 
     def _report_types(self, connection: dbapi.Connection, table: Table) -> None:

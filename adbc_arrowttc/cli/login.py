@@ -4,13 +4,14 @@ import os
 import re
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-import adbc_driver_manager.dbapi
 import click
 from adbc_driver_manager import AdbcStatusCode
 
 from adbc_arrowttc import dbapi
+from adbc_arrowttc.cli import interrupts
 from adbc_arrowttc.cli.failures import Exit, Failure, driver_message
 from adbc_arrowttc.options import full_key
 from adbc_arrowttc.options.table import OPTIONS
@@ -50,11 +51,6 @@ class Login:
             keyed.setdefault("password", password)
         return login
 
-    @property
-    def profile(self) -> str | None:
-        uri = self.uri or ""
-        return uri.removeprefix(_PROFILE_SCHEME) if uri.startswith(_PROFILE_SCHEME) else None
-
     def mentions(self, name: str) -> bool:
         return full_key(name) in self.options or f"{name}=" in (self.uri or "").partition("?")[2]
 
@@ -62,14 +58,12 @@ class Login:
         self.options[full_key(name)] = value
 
     def ask_password(self) -> None:
-        self.options["password"] = click.prompt("Password", hide_input=True, err=True)
+        self.options["password"] = interrupts.waiting(
+            partial(click.prompt, "Password", hide_input=True, err=True)
+        )
 
     def connect(self) -> dbapi.Connection:
         try:
-            if self.profile:
-                return adbc_driver_manager.dbapi.connect(
-                    profile=self.profile, db_kwargs=self.options
-                )
             return dbapi.connect(self.uri, db_kwargs=self.options)
         except dbapi.Error as error:
             message = driver_message(error)
@@ -88,10 +82,7 @@ def types_in_force(connection: dbapi.Connection, option: str) -> dict[str, str]:
 
 
 def cursor_with(connection: dbapi.Connection, **options: Any) -> dbapi.Cursor:
-    """Not through adbc_stmt_kwargs, with which a bad value leaves a statement open."""
-    cursor = connection.cursor()
-    cursor.adbc_statement.set_options(**statement_options(options))
-    return cursor
+    return connection.cursor(adbc_stmt_kwargs=statement_options(options))
 
 
 def statement_options(options: dict[str, Any]) -> dict[str, str]:

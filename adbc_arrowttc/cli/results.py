@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from adbc_driver_manager._reader import AdbcRecordBatchReader
 
 from adbc_arrowttc import dbapi
 from adbc_arrowttc.cli.failures import Exit, Failure
@@ -83,14 +82,8 @@ class Result:
         options = {**self._options, "column_types": self._types}
         if partitioned is None:
             with cursor_with(self._connection, **options) as cursor:
-                cursor.execute(self._sql)
-                # Unlike fetch_record_batch's reader, this one raises errors with their status.
-                stream = cursor.fetch_arrow()
-                with AdbcRecordBatchReader._import_from_c(stream.address) as reader:
-                    yield reader
+                yield cursor.execute(self._sql).fetch_record_batch()
             return
-        if partitioned.profile:
-            raise Failure(Exit.USAGE, "a partitioned read needs --uri or -o options, not a profile")
         setting = self._connection.adbc_connection.get_option
         with read_partitioned(
             partitioned.uri,

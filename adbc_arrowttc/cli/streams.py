@@ -10,6 +10,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from adbc_arrowttc.cli import interrupts
+
 
 def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -73,6 +75,7 @@ class _Worker:
     def result(self) -> Any:
         """Of the oldest call whose result has not been taken."""
         value, error = self._outcomes.get()
+        interrupts.check()
         if error is not None:
             raise error
         return value

@@ -4,7 +4,7 @@
 from typing import Any
 
 import cython
-from cython.cimports.adbc_arrowttc.codec.buffer import Buffer, room
+from cython.cimports.adbc_arrowttc.codec.buffer import Buffer, HeapBuffer, room
 from cython.cimports.adbc_arrowttc.codec.encoder import locate
 from cython.cimports.adbc_arrowttc.codec.framing import Framing
 from cython.cimports.adbc_arrowttc.codec.wire import (
@@ -56,8 +56,9 @@ def write_rows(
     An object column's prefix is its type identifier, as the wire has it.
     """
     count: cython.Py_ssize_t = len(arrays)
-    if not all(0 <= first <= stop <= len(array) for array in arrays):
-        raise IndexError("the rows are not in every column")
+    for array in arrays:
+        if not 0 <= first <= stop <= len(array):
+            raise IndexError("the rows are not in every column")
     columns = cython.cast(cython.pointer[Column], malloc((count + 1) * cython.sizeof(Column)))
     if not columns:
         raise MemoryError
@@ -74,10 +75,14 @@ def write_rows(
             if column.framing == Framing.PLAIN and end > 32:
                 column.short_end += end - 32
             payload += end - offset_at(cython.address(column.source), first)
+        row: cython.Py_ssize_t = first
+        if stop - first == 1 and payload < 4096:  # not worth Arrow's pool, or a wait for the GIL
+            short: HeapBuffer = HeapBuffer.__new__(HeapBuffer)
+            _write_row(short, columns, count, row)
+            return short.data[: short.size], stop
         out: Buffer = Buffer()
         out.expected = min(max_bytes, payload + (stop - first) * (count + 1))
         out.expected += out.expected // 16 + 4096
-        row: cython.Py_ssize_t = first
         with cython.nogil:
             while row < stop and out.size < max_bytes:
                 _write_row(out, columns, count, row)
@@ -169,8 +174,11 @@ def wire_value(data: bytes) -> bytes:
 
 def wire_integers(*values: int) -> bytes:
     """Unsigned integers in the protocol's form."""
-    out: bytearray = bytearray(9 * len(values))
-    start: Output = out
+    few = cython.declare(cython.uchar[72])
+    many: bytearray | None = bytearray(9 * len(values)) if len(values) > 8 else None
+    start: Output = few
+    if many is not None:
+        start = many
     p: Output = start
     for value in values:
         p = put_integer(p, value)

@@ -14,6 +14,10 @@ cdef class Buffer:
     cdef object take(self)
 
 
+cdef class HeapBuffer(Buffer):
+    cdef int grow(self, Py_ssize_t needed) except -1 nogil
+
+
 cdef int malformed(const char* kind, Bytes data, Py_ssize_t size) except -1 nogil
 cdef int refuse(const char* problem) except -1 nogil
 

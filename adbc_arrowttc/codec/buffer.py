@@ -4,6 +4,7 @@
 import cython
 import pyarrow as pa
 from cython.cimports.adbc_arrowttc.codec.wire import SLACK, Bytes, Output
+from cython.cimports.libc.stdlib import free, realloc
 from cython.cimports.libc.string import memcpy
 
 from adbc_arrowttc.codec.faults import Unfit, shown
@@ -32,6 +33,22 @@ class Buffer:
         self.expected = self.size + self.size // 32 + 1
         self.memory, self.data, self.size, self.capacity = None, cython.NULL, 0, 0
         return memory
+
+
+@cython.cclass
+class HeapBuffer(Buffer):
+    """For bytes that never become an array: Arrow's pool costs more than a short value does."""
+
+    def grow(self, needed: cython.Py_ssize_t) -> cython.int:
+        capacity: cython.Py_ssize_t = max(needed + 1, 2 * self.capacity, self.expected, 64)
+        data = cython.cast(Output, realloc(self.data, capacity + SLACK))
+        if not data:
+            raise MemoryError
+        self.data, self.capacity = data, capacity
+        return 0
+
+    def __dealloc__(self) -> None:
+        free(self.data)
 
 
 def malformed(kind: cython.p_const_char, data: Bytes, size: cython.Py_ssize_t) -> cython.int:

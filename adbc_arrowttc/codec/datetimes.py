@@ -78,6 +78,19 @@ def _day_number(year: cython.int, month: uint32_t, day: uint32_t) -> uint32_t:
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
+def _midnight_of(year: cython.int, month: uint32_t, day: uint32_t) -> int64_t:
+    return (cython.cast(int64_t, _day_number(year, month, day)) - 2_472_633) * 86_400
+
+
+def midnight_of(year: cython.int, month: uint32_t, day: uint32_t) -> int64_t:
+    """In seconds from 1970."""
+    return _midnight_of(year, month, day)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
 def _plain_day(data: Bytes) -> uint32_t:
     """Most DATEs are midnight of an ordinary day, which needs fewer checks. 0 for the others."""
     century: uint32_t = data[0] - 100
@@ -101,8 +114,7 @@ def _epoch_seconds(
 ) -> cython.int:
     if (moment.month << 8 | moment.day) == 2 << 8 | 29 and not _is_leap(moment.year):
         _reject(data, size, b"exists only in the Julian calendar; select it with TO_CHAR")
-    days: int64_t = _day_number(moment.year, moment.month, moment.day)
-    out[0] = (days - 2_472_633) * 86_400 + moment.second
+    out[0] = _midnight_of(moment.year, moment.month, moment.day) + moment.second
     if size == 13:
         # The fields are UTC, whatever the zone, unless the zone flags them as local.
         if data[11] & 0x80:
@@ -139,6 +151,10 @@ def _moment_at(seconds: int64_t) -> Moment:
     moment.day = days - _DAYS_BEFORE[moment.month] + 1
     moment.year = cython.cast(cython.int, 100 * century + year + (months >= 10)) - 4800
     return moment
+
+
+def moment_at(seconds: int64_t) -> Moment:
+    return _moment_at(seconds)
 
 
 @cython.cfunc
@@ -266,6 +282,35 @@ def _split_second(time: cython.pointer[int64_t], per_second: int64_t) -> uint32_
     return cython.cast(uint32_t, fraction * (1_000_000_000 // per_second))
 
 
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def _write_timestamp(
+    seconds: int64_t, nanosecond: uint32_t, is_zoned: cython.bint, out: Output
+) -> cython.Py_ssize_t:
+    if not _FIRST_SECOND <= seconds <= _LAST_SECOND:
+        return 0
+    moment: Moment = _moment_at(seconds)
+    if moment.year == 0:
+        return 0
+    out[0], out[1] = 100 + moment.year // 100, 100 + moment.year % 100
+    out[2], out[3] = moment.month, moment.day
+    out[4] = 1 + moment.second // 3600
+    out[5] = 1 + moment.second // 60 % 60
+    out[6] = 1 + moment.second % 60
+    store32(out + 7, nanosecond)
+    out[11], out[12] = 20, 60  # +00:00
+    return 13 if is_zoned else 11 if nanosecond else 7
+
+
+def write_timestamp(
+    seconds: int64_t, nanosecond: uint32_t, is_zoned: cython.bint, out: Output
+) -> cython.Py_ssize_t:
+    """Gives the size, of at most 13 bytes, or 0 for a time outside Oracle's years."""
+    return _write_timestamp(seconds, nanosecond, is_zoned, out)
+
+
 @cython.final
 @cython.cclass
 class TimestampEncoder(Encoder):
@@ -310,21 +355,10 @@ class TimestampEncoder(Encoder):
             nanosecond = (nanosecond + self.finest // 2) // self.finest * self.finest
             seconds += nanosecond // 1_000_000_000
             nanosecond %= 1_000_000_000
-        if not _FIRST_SECOND <= seconds <= _LAST_SECOND:
+        size = _write_timestamp(seconds, nanosecond, self.is_zoned, room(self.out, 13))
+        if not size:
             self._reject(seconds, nanosecond, False)
-        moment: Moment = _moment_at(seconds)
-        if moment.year == 0:
-            self._reject(seconds, nanosecond, False)
-
-        out: Output = room(self.out, 13)
-        out[0], out[1] = 100 + moment.year // 100, 100 + moment.year % 100
-        out[2], out[3] = moment.month, moment.day
-        out[4] = 1 + moment.second // 3600
-        out[5] = 1 + moment.second // 60 % 60
-        out[6] = 1 + moment.second % 60
-        store32(out + 7, nanosecond)
-        out[11], out[12] = 20, 60  # +00:00
-        self.out.size += 13 if self.is_zoned else 11 if nanosecond else 7
+        self.out.size += size
         return 0
 
     @cython.cfunc

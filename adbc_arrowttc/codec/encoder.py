@@ -5,8 +5,8 @@ from typing import Any
 
 import cython
 import pyarrow as pa
-from cython.cimports.adbc_arrowttc.codec.buffer import Buffer, extend
-from cython.cimports.adbc_arrowttc.codec.wire import Bytes, Source, is_valid
+from cython.cimports.adbc_arrowttc.codec.buffer import Buffer, HeapBuffer, extend, room
+from cython.cimports.adbc_arrowttc.codec.wire import Bytes, Cell, Source, cell_at, is_valid
 from cython.cimports.libc.stdint import int64_t
 
 from adbc_arrowttc.codec.faults import Unfit
@@ -57,9 +57,38 @@ class Encoder:
         return pa.Array.from_buffers(_LARGE_BINARY, count, [None, offsets.take(), self.out.take()])
 
 
+@cython.cclass
+class Values:
+    """What `Encoder.encode` gives, without the cost of an Arrow array. Append to `data`."""
+
+    def start(self, are_many: cython.bint) -> cython.int:
+        """Arrow's pool keeps large blocks for the next run, and the heap is quicker for small."""
+        self.data = Buffer() if are_many else HeapBuffer.__new__(HeapBuffer)
+        self.offsets = Buffer() if are_many else HeapBuffer.__new__(HeapBuffer)
+        self.count = 0
+        room(self.data, 0)
+        cython.cast(cython.pointer[int64_t], extend(self.offsets, 8))[0] = 0
+        return 0
+
+    def __len__(self) -> int:
+        return self.count
+
+    def slice(self, first: cython.Py_ssize_t, count: cython.Py_ssize_t) -> Any:
+        """A copy, as an Arrow array."""
+        source: Source = locate(self)
+        values = []
+        for row in range(max(first, 0), min(first + count, self.count)):
+            cell: Cell = cell_at(cython.address(source), row)
+            values.append(cell.data[: cell.size] or None)
+        return pa.array(values, _LARGE_BINARY)
+
+
 def locate(array: Any) -> Source:
-    """The addresses of an array's own buffers, good while the array lives."""
+    """The addresses of the buffers of an array or of `Values`, good while that lives."""
     source = cython.declare(Source)
+    if isinstance(array, Values):
+        values: Values = array
+        return Source(cython.NULL, values.offsets.data, values.data.data, 0, True)
     buffers: list[Any] = array.buffers()
     source.validity = _address(buffers[0]) if array.null_count else cython.NULL
     source.values = _address(buffers[1]) if len(buffers) > 1 else cython.NULL

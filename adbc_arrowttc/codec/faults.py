@@ -22,3 +22,9 @@ class Unfit(Exception):
 def shown(data: bytes) -> str:
     """Bytes that make no sense, short enough for a message."""
     return data[:32].hex() + ("..." if len(data) > 32 else "")
+
+
+def preview(value: object) -> str:
+    """A Python value, short enough for a message."""
+    text = repr(value[:80] if isinstance(value, str | bytes) else value)
+    return text if len(text) <= 80 else text[:77] + "..."

@@ -11,3 +11,5 @@ cdef class Inbox:
     cpdef object integer(self)
     cpdef bytes raw(self, Py_ssize_t size)
     cpdef bytes value(self)
+    cpdef bytes optional_value(self)
+    cpdef skip_integers(self, Py_ssize_t count)

@@ -71,9 +71,10 @@ class Inbox:
         self.position = after - self.data
         return value
 
-    def skip_integers(self, count: cython.Py_ssize_t) -> None:
+    def skip_integers(self, count: cython.Py_ssize_t) -> object:
         for _ in range(count):
             self.integer()
+        return None
 
     def raw(self, size: cython.Py_ssize_t) -> bytes:
         if size < 0:

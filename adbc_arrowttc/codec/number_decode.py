@@ -25,13 +25,14 @@ from cython.cimports.adbc_arrowttc.codec.wire import (
     multiply_add,
 )
 from cython.cimports.libc.math import INFINITY
-from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.stdlib import llabs, strtod
 from cython.cimports.libc.string import memcpy, memset
 
 from adbc_arrowttc.codec.faults import Unfit
 
 _TENS = cython.declare(uint64_t[20], [10**n for n in range(20)])
+_SHORT_TEXT = cython.declare(cython.Py_ssize_t, 25)  # the most that `_write_short_text` gives
 _ONES = cython.declare(uint32_t[5], [0, 0x01, 0x0101, 0x010101, 0x01010101])
 _FIVES = cython.declare(uint64_t[23], [5**n for n in range(23)])
 _EXACT_TENS = cython.declare(cython.double[23], [float(10**n) for n in range(23)])
@@ -130,6 +131,72 @@ def write_number_text(data: Bytes, size: cython.Py_ssize_t, out: Output) -> cyth
     p[1] = ord(".")
     memcpy(p + 2 - whole, digits, count)
     return p + 2 - exponent - out
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def _spell_pairs(pairs: uint64_t) -> uint64_t:
+    """The eight digits of the four pairs in the lower half."""
+    even_halves: uint64_t = 0x0000FFFF0000FFFF
+    even_bytes: uint64_t = 0x00FF00FF00FF00FF
+    lanes: uint64_t = 0x0001000100010001
+    pairs = cython.cast(uint32_t, pairs)
+    pairs = (pairs | pairs << 16) & even_halves
+    pairs = (pairs | pairs << 8) & even_bytes
+    tens: uint64_t = pairs * 103 >> 10 & lanes * 15
+    return tens | (pairs - 10 * tens) << 8 | lanes * 0x3030
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def _store_words(out: Output, low: uint64_t, high: uint64_t) -> cython.void:
+    memcpy(out, cython.address(low), 8)
+    memcpy(out + 8, cython.address(high), 8)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def _write_short_text(data: Bytes, size: cython.Py_ssize_t, out: Output) -> cython.Py_ssize_t:
+    """Most numbers have up to eight pairs near the point, and need no loop. 0 for the others."""
+    parts: Parts = _split(data, size)
+    before: cython.int = parts.count + parts.exponent // 2  # pairs before the point
+    if not (0 < parts.count <= 8 and -3 <= before <= 8):
+        return 0
+    ones: uint64_t = 0x0101010101010101
+    flip: uint64_t = -cython.cast(uint64_t, parts.negative)
+    unused: cython.int = 64 - 8 * parts.count
+    word: uint64_t = (load_word(parts.pairs) ^ flip) << unused >> unused
+    word -= (ones + (flip & ones * 153)) >> unused
+    first, last = word & 0xFF, word >> 56 - unused
+    if (word | (word + ones * 28)) & ones * 0x80 or not first or not last:
+        return 0
+    low, high = _spell_pairs(word), _spell_pairs(word >> 32)
+    fraction: cython.int = 2 * (parts.count - before) - (last % 10 == 0)
+    out[0] = ord("-")
+    out += parts.negative
+    if before <= 0:
+        memcpy(out, b"0.000000", 8)
+        _store_words(out + 2 - 2 * before, low, high)
+        return parts.negative + 2 + fraction
+    # Shifted in registers: reading the digits back from memory would stall.
+    has_zero: uint64_t = first < 10
+    whole: cython.int = 2 * before - has_zero
+    low, high = low >> 8 * has_zero | high << 56 & -has_zero, high >> 8 * has_zero
+    _store_words(out, low, high)
+    if fraction <= 0:
+        return parts.negative + whole
+    out[whole] = ord(".")
+    if whole < 8:
+        _store_words(out + whole + 1, low >> 8 * whole | high << 64 - 8 * whole, high >> 8 * whole)
+    else:
+        _store_words(out + whole + 1, high >> 8 * (whole - 8), 0)
+    return parts.negative + whole + 1 + fraction
 
 
 @cython.cfunc
@@ -344,7 +411,17 @@ class NumberAsTextBuilder(Builder):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def put(self, data: Bytes, size: cython.Py_ssize_t) -> cython.int:
-        out: Output = room(self.values, MAX_NUMBER_TEXT)
-        self.values.size += write_number_text(data, size, out)
+    def fill(self, cells: Cells, rows: Bytes, count: cython.Py_ssize_t, out: Output) -> cython.int:
+        end: cython.Py_ssize_t = self.values.size
+        start: Output = room(self.values, _SHORT_TEXT * count + MAX_NUMBER_TEXT) - end
+        for i in range(count):
+            cell = cells[rows[i]]
+            size: cython.Py_ssize_t = _write_short_text(cell.data, cell.size, start + end)
+            if not size:
+                size = write_number_text(cell.data, cell.size, start + end)
+                self.values.size = end + size
+                start = room(self.values, _SHORT_TEXT * count + MAX_NUMBER_TEXT) - end - size
+            end += size
+            cython.cast(cython.pointer[int32_t], out)[rows[i]] = end
+        self.values.size = end
         return 0

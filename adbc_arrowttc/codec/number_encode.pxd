@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from adbc_arrowttc.codec.wire cimport Bytes, Output
 
 # What writing a NUMBER gives in place of its size when it cannot.
@@ -16,4 +18,5 @@ cdef struct Limits:
 
 cdef Limits no_limits() noexcept nogil
 cdef int number_from_text(Bytes text, Py_ssize_t size, Limits* limits, Output out) noexcept nogil
+cdef int number_from_integer(int64_t value, Limits* limits, Output out) noexcept nogil
 cdef int number_from_double(double value, Limits* limits, Output out) noexcept nogil

@@ -163,6 +163,11 @@ def _from_repr(value: cython.double, limits: cython.pointer[Limits], out: Output
     return number_from_text(text, len(text), limits, out)
 
 
+def number_from_integer(value: int64_t, limits: cython.pointer[Limits], out: Output) -> cython.int:
+    size: uint64_t = value
+    return _pack_integer(Wide(-size if value < 0 else size, 0), 0, value < 0, limits, out)
+
+
 def number_from_double(
     value: cython.double, limits: cython.pointer[Limits], out: Output
 ) -> cython.int:

@@ -8,6 +8,7 @@ copy also leaves the builders their memory for the next execution.
 from typing import Any
 
 import cython
+import pyarrow as pa
 from cython.cimports.adbc_arrowttc.codec.builder import Builder
 from cython.cimports.adbc_arrowttc.codec.packed import Address, Array, ArrowArray
 from cython.cimports.adbc_arrowttc.codec.wire import Bytes, Output
@@ -40,11 +41,24 @@ class PackedBatch:
         if self.array.release:
             _release(cython.address(self.array))
 
+    def __len__(self) -> int:
+        return self.array.length
+
     def _export_to_c(self, address: cython.size_t) -> None:
         if not self.array.release:
             raise ValueError("the batch has been exported already")
         cython.cast(Array, address)[0] = self.array
         self.array.release = cython.NULL
+
+
+def as_record_batch(batch: Any, schema: Any) -> Any:
+    """A record batch or a `PackedBatch` under `schema`, as a reader of a C stream gets it."""
+    if isinstance(batch, pa.RecordBatch) and batch.schema.equals(schema, check_metadata=True):
+        return batch
+    array = cython.declare(ArrowArray)
+    address = cython.cast(cython.size_t, cython.address(array))
+    batch._export_to_c(address)
+    return pa.RecordBatch._import_from_c(address, schema)
 
 
 @cython.cfunc

@@ -65,7 +65,7 @@ class RowScanner:
 
     builders: list[Any]
     max_rows: cython.Py_ssize_t
-    max_bytes: cython.Py_ssize_t
+    max_bytes = cython.declare(cython.Py_ssize_t, visibility="public")
     discarding: cython.bint
     count: cython.Py_ssize_t
     columns: cython.pointer[Column]

@@ -144,7 +144,7 @@ class Ingest:
             staging.drop_quietly(self._session, staged)
             if isinstance(error, DriverError):
                 message = error.message.replace(staged.name, target.name)
-                raise DriverError(error.status, message, error.ora) from None
+                raise DriverError(error.status, message, error.ora) from error.__cause__
             raise
         for name, writer in load.geometries.items() if any(self._indexed) else ():
             spatial_index.build(self._session, target, name, writer.encoder)

@@ -59,10 +59,13 @@ def survey(session: Session, wanted: TableName) -> Existing | None:
 
 def drop_quietly(session: Session, table: TableName, truncate: bool = False) -> None:
     """What cannot be dropped now, the next ingest will find."""
+    operation = cancellation.current()
+    outcome = operation.outcome
     with contextlib.suppress(DriverError), cancellation.shielded():
         if truncate:
             session.execute(f"TRUNCATE TABLE {table}")
         session.execute(f"DROP TABLE {table} PURGE")
+    operation.outcome = outcome  # whether this DROP committed is nobody's concern
 
 
 def _rename(table: TableName, name: str) -> str:
@@ -71,8 +74,12 @@ def _rename(table: TableName, name: str) -> str:
 
 def publish(session: Session, staged: TableName, target: TableName, replaces: bool) -> None:
     """Not to be cancelled: a break would cut the block short of its handler."""
+    operation = cancellation.current()
+    operation.check()
     with cancellation.shielded():
         session.execute(swap_block(staged, target) if replaces else _rename(staged, target.name))
+    done = "swapped in" if replaces else "created"
+    operation.outcome = f"It came too late to stop the load: {target} was {done}, and is committed."
     session.line.defer(session.line.cursors.flush)
 
 

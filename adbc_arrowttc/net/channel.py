@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, annotation_typing=False
 """Carries requests and replies over a link that has logged in.
 
 Either side can break off a call. The client asks with an INTERRUPT marker. The server sends
@@ -8,12 +8,13 @@ dropped. The server then sends the error.
 All progress is kept in the channel and the link, never in a local variable, so a
 KeyboardInterrupt during a wait loses nothing. One that lands anywhere else breaks the channel.
 Compiling this module and those beneath it leaves such places only in TLS and in re-keying.
+Ctrl-C is held back above this layer, but the handler of another signal may still raise.
 """
 
 import os
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from adbc_arrowttc.errors import DriverError, ProtocolError, Status
@@ -24,12 +25,25 @@ from adbc_arrowttc.net.link import Link, closed_by_server
 BREAK_TIMEOUT = 3.0
 # A waiting thread looks this often for a break that another thread has asked for.
 _WAIT_SLICE = 0.05
+_BRIEF_WAIT = 0.001
 _NOTIFICATION = 8
 # These announce a planned shutdown, during which the session goes on working.
 _ADVISORY_NOTIFICATIONS = (0, 12572, 12573)
 _IDLE_TIME_EXCEEDED = 2396
 _RESET_MARKER = packets.marker(packets.RESET)
 _INTERRUPT_MARKER = packets.marker(packets.INTERRUPT)
+_SEND, _RECEIVE, _LOOK = range(3)
+
+_process = os.getpid()  # asking for it at each call would take longer than the rest of the checks
+
+
+def _after_fork() -> None:
+    global _process
+    _process = os.getpid()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class ReplyReset(Exception):
@@ -44,12 +58,14 @@ class Channel:
         self.socket_timeout = socket_timeout
         self.broken: DriverError | None = None
         self.break_pending = False
+        # Called between waits, with the seconds of silence. It may interrupt, or raise.
+        self.watch: Callable[[float], None] | None = None
         self._link = link
         self._size_limit = packet_size + packets.SIZE_SLACK
         self._stripper = HeaderStripper(self._size_limit)
         # Bytes read from the link that have yet to pass through the stripper.
         self._backlog = bytearray(unread)
-        self._process = os.getpid()
+        self._process = _process
         # Held by whichever thread is using the link.
         self._busy = threading.Lock()
         self._waiting = False
@@ -67,20 +83,20 @@ class Channel:
 
     def send(self, *parts: Any) -> None:
         """Sends one request, which is the concatenation of the buffers in `parts`."""
-        self._use_link(self._send, frame(parts, self.packet_size))
+        self._use_link(_SEND, frame(parts, self.packet_size))
 
     def receive_into(self, view: Any) -> int:
         """Waits for payload, puts all that is at hand into `view` and returns its size."""
-        count: int = self._use_link(self._receive_into, view)
+        count: int = self._use_link(_RECEIVE, view)
         return count
 
     def readable(self, timeout: float) -> bool:
         """Whether bytes are at hand, or arrive within `timeout` seconds."""
-        return bool(self._use_link(self._readable, timeout))
+        return bool(self._use_link(_LOOK, timeout))
 
     def interrupt(self) -> None:
         """Asks the server to break off the call. Any thread may call this, and it never waits."""
-        if self.broken or self.break_pending or self._process != os.getpid():
+        if self.broken or self.break_pending or self._process != _process:
             return
         self.break_pending = True
         # A thread that is using the link sends the marker itself.
@@ -99,10 +115,11 @@ class Channel:
         """Closes the socket. Every later call reports `error` as the reason."""
         if self.broken is None:
             self.broken = DriverError(error.status, error.message, error.ora)
-        self._link.close(hang_up=self._process == os.getpid())
+        self.watch = None
+        self._link.close(hang_up=self._process == _process)
 
     def close(self) -> None:
-        if not self.broken and self._process == os.getpid() and self._busy.acquire(False):
+        if not self.broken and self._process == _process and self._busy.acquire(False):
             try:
                 self._link.write(packets.data(b"", packets.END_OF_FILE))
             except DriverError:
@@ -111,13 +128,15 @@ class Channel:
                 self._busy.release()
         self.abort(DriverError(Status.INVALID_STATE, "it was closed"))
 
-    def _use_link(self, operation: Any, argument: Any) -> Any:
+    def _use_link(self, operation: int, argument: Any) -> Any:
         self.check_usable()
         with self._busy:
             self._waiting = False
             self._silence = 0.0
             try:
-                return operation(argument)
+                if operation == _RECEIVE:
+                    return self._receive_into(argument)
+                return self._send(argument) if operation == _SEND else self._readable(argument)
             except ReplyReset:
                 raise
             except DriverError as error:
@@ -131,7 +150,7 @@ class Channel:
                 raise
 
     def check_usable(self) -> None:
-        if self._process != os.getpid():
+        if self._process != _process:
             raise DriverError(
                 Status.INVALID_STATE,
                 "this connection belongs to the process that opened it: open another after a fork",
@@ -160,15 +179,17 @@ class Channel:
             if self._handle_other_packet():
                 continue
             size = held = min(len(self._backlog), len(view))
-            view[:held] = self._backlog[:held]
+            if held:
+                view[:held] = self._backlog[:held]
             if not self._backlog_has_payload():
-                size += self._link.read_into(view[held:])
+                size += self._link.read_into(view[held:] if held else view)
                 if size == held:
                     self._wait(_WAIT_SLICE)
                     continue
                 self._silence = 0.0
             count, used = self._stripper.strip(view, size)
-            self._backlog[:held] = view[used:size]
+            if held or used < size:
+                self._backlog[:held] = view[used:size]
             if count and not self._awaiting_reset:
                 self._awaiting_error = False
                 if not self.break_pending:
@@ -188,7 +209,7 @@ class Channel:
                 self._wait(min(remaining, _WAIT_SLICE))
 
     def _backlog_has_payload(self) -> bool:
-        if self._stripper.awaited:
+        if not self._backlog or self._stripper.awaited:
             return bool(self._backlog)
         return (
             len(self._backlog) > packets.DATA_HEADER_SIZE
@@ -204,7 +225,7 @@ class Channel:
     def _handle_other_packet(self) -> bool:
         """Acts on a packet without payload at the front of the backlog, if there is one."""
         backlog = self._backlog
-        if self._stripper.awaited or len(backlog) < packets.HEADER_SIZE:
+        if not backlog or self._stripper.awaited or len(backlog) < packets.HEADER_SIZE:
             return False
         kind = backlog[packets.TYPE_OFFSET]
         if kind not in (packets.DATA, packets.MARKER, packets.CONTROL):
@@ -269,11 +290,13 @@ class Channel:
         start = time.monotonic()
         self._waiting = True
         self._link.wait(seconds)
-        self._waiting = False
         waited = time.monotonic() - start
         self._silence += waited
         if self._break_wait is not None:
             self._break_wait += waited
+        if self.watch is not None and waited > _BRIEF_WAIT:
+            self.watch(self._silence)
+        self._waiting = False
 
 
 def _check_notification(body: bytes) -> None:

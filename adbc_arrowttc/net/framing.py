@@ -1,7 +1,7 @@
 # cython: language_level=3
 """Puts a request into DATA packets, and takes the headers out of a stream of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import cython
@@ -17,10 +17,21 @@ DATA = cython.declare(cython.int, packets.DATA)
 HEADER_SIZE = cython.declare(cython.Py_ssize_t, packets.DATA_HEADER_SIZE)
 END_OF_FILE = cython.declare(cython.int, packets.END_OF_FILE)
 END_OF_RESPONSE = cython.declare(cython.int, packets.END_OF_RESPONSE)
+_pack_header = cython.declare(object, packets.data_header.pack)
 
 
-def frame(parts: tuple[Any, ...], packet_size: int) -> Iterator[bytes]:
-    """The concatenation of `parts` as full packets and one last packet, copied once.
+def frame(parts: tuple[Any, ...], packet_size: cython.Py_ssize_t) -> Iterable[bytes]:
+    """The concatenation of `parts` as full packets and one last packet, copied once."""
+    size: cython.Py_ssize_t = HEADER_SIZE
+    for part in parts:
+        size += len(part) if type(part) is bytes else packet_size
+    if size > packet_size:
+        return _stretches(parts, packet_size)
+    return (_pack_header(size, DATA, 0) + b"".join(parts),)
+
+
+def _stretches(parts: tuple[Any, ...], packet_size: int) -> Iterator[bytes]:
+    """The packets of a long request.
 
     They come a stretch at a time, so each is still in the cache when it is encrypted or sent,
     and the server can start sooner.

@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, annotation_typing=False
 """A non-blocking socket, with TLS or native encryption hidden beneath clear packets.
 
 This module is compiled so that Python cannot raise KeyboardInterrupt between a system call and
@@ -8,12 +8,19 @@ the bookkeeping for it.
 import errno
 import select
 import socket
+import time
 from collections import deque
 from typing import Any, Protocol
+
+import cython
+from cython.cimports.adbc_arrowttc.net.spin import is_readable_now
 
 from adbc_arrowttc.errors import DriverError, Status
 
 _READ_SIZE = 256 << 10
+# Going to sleep and being woken takes a good part of the time in which a server on this machine
+# answers. So while answers come within this long, the next is awaited without sleeping.
+_SPIN_SECONDS = 0.0002
 
 
 class Protection(Protocol):
@@ -37,8 +44,10 @@ class Link:
         self.socket = sock
         self.protection: Protection | None = None
         self.bytes_sent = 0
-        self.unsent: deque[memoryview] = deque()
+        self.unsent: deque[Any] = deque()
         self._scratch = memoryview(b"")
+        self._poller = select.poll() if hasattr(select, "poll") else None
+        self._is_near = self._awaits_answer = False
 
     def protect(self, protection: Protection | None) -> None:
         self.protection = protection
@@ -46,7 +55,8 @@ class Link:
 
     def write(self, clear: Any) -> None:
         """Queues whole packets behind any that are unsent, and sends what the socket takes."""
-        self.unsent.append(memoryview(self.protection.seal(clear) if self.protection else clear))
+        self.unsent.append(self.protection.seal(clear) if self.protection else clear)
+        self._awaits_answer = True
         self.flush()
 
     def flush(self) -> None:
@@ -59,7 +69,7 @@ class Link:
                 raise _lost(error) from None
             self.bytes_sent += count
             if count < len(self.unsent[0]):
-                self.unsent[0] = self.unsent[0][count:]
+                self.unsent[0] = memoryview(self.unsent[0])[count:]
                 return
             self.unsent.popleft()
 
@@ -78,12 +88,25 @@ class Link:
         """Returns when there is something to read, room for unsent bytes, or no time left."""
         if self.socket.fileno() < 0:
             return
-        if hasattr(select, "poll"):
-            poller = select.poll()
-            poller.register(self.socket, select.POLLIN | (select.POLLOUT if self.unsent else 0))
-            poller.poll(max(seconds, 0) * 1000)
-        else:
+        poller = self._poller
+        if poller is None:
             select.select([self.socket], [self.socket] if self.unsent else [], [], max(seconds, 0))
+            return
+        poller.register(self.socket, select.POLLIN | (select.POLLOUT if self.unsent else 0))
+        is_answer, self._awaits_answer = self._awaits_answer and not self.unsent, False
+        deadline = time.monotonic() + _SPIN_SECONDS
+        if not (is_answer and self._is_near and self._spin(self.socket.fileno(), deadline)):
+            poller.poll(max(seconds, 0) * 1000)
+            if is_answer:
+                self._is_near = time.monotonic() < deadline
+
+    def _spin(self, descriptor: int, deadline: float) -> bool:
+        while time.monotonic() < deadline:
+            with cython.nogil:
+                for _ in range(64):
+                    if is_readable_now(descriptor):
+                        return True
+        return False
 
     def close(self, *, hang_up: bool = True) -> None:
         """`hang_up` also ends the connection for other processes that hold the socket."""

@@ -9,6 +9,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable
 
 import oracledb
 
@@ -25,14 +26,19 @@ log = logging.getLogger(__name__)
 
 # The login's thread normally reports its own timeout, with the address at fault.
 _GRACE_SECONDS = 0.5
+_POLL_SECONDS = 0.05
 
 
-def login(options: Options) -> tuple[Channel, Negotiated]:
+def login(options: Options, check: Callable[[], None] = lambda: None) -> tuple[Channel, Negotiated]:
+    """`check` is called now and then, and may end the wait by raising."""
     worker = _Login(options)
     worker.start()
     timeout = options["login_timeout"]
+    deadline = time.monotonic() + (timeout or math.inf) + _GRACE_SECONDS
     try:
-        worker.join(timeout + _GRACE_SECONDS if timeout else None)
+        while worker.is_alive() and time.monotonic() < deadline:
+            check()
+            worker.join(_POLL_SECONDS)
     except BaseException:
         worker.abandon()
         raise

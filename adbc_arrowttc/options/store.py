@@ -1,7 +1,9 @@
+# cython: language_level=3, annotation_typing=False
 """The options set on one database, connection or statement."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.options import table
@@ -16,6 +18,10 @@ _DEFAULTS = {
     for name, option in table.OPTIONS.items()
 }
 
+T = TypeVar("T")
+
+_changes = 0  # to any option anywhere
+
 
 class Options:
     def __init__(self, scope: Scope, parent: "Options | None" = None) -> None:
@@ -24,24 +30,21 @@ class Options:
         self._discrete: dict[str, Setting] = {}
         self._bundles: dict[str, Bundle] = {}
         self._in_force: dict[str, Setting] = {}
+        self._derived: tuple[Any, int, Any] = (None, 0, None)
 
     def __getitem__(self, name: str) -> Any:
         """The parsed value in force. The nearest scope that sets it wins."""
         setting = self._setting(name)
         return _DEFAULTS[name] if setting is None else setting.value
 
-    def values(self, names: tuple[str, ...]) -> list[Any]:
-        """Several at once, which a small query has less time for one by one."""
-        values = (
-            [_DEFAULTS[name] for name in names]
-            if self._parent is None
-            else self._parent.values(names)
-        )
-        if self._in_force and not self._in_force.keys().isdisjoint(names):
-            for index, name in enumerate(names):
-                if name in self._in_force:
-                    values[index] = self._in_force[name].value
-        return values
+    def derive(self, function: Callable[["Options"], T]) -> T:
+        """`function(self)`, kept until an option changes, as a small query has no time for it."""
+        if self._parent is not None and not self._in_force:
+            return self._parent.derive(function)
+        if self._derived[0] is not function or self._derived[1] != _changes:
+            self._derived = (function, _changes, function(self))
+        result: T = self._derived[2]
+        return result
 
     def set(self, key: str, value: str | int | float | bytes | None) -> str:
         """Checks and sets an option, or clears it with None. Returns the option's short name."""
@@ -107,7 +110,9 @@ class Options:
         return [*(bundle.settings for bundle in bundles), self._discrete]
 
     def _merge(self) -> None:
+        global _changes
         self._in_force = {name: each for source in self._sources() for name, each in source.items()}
+        _changes += 1
 
 
 def _as_text(name: str, value: str | int | float | bytes) -> str:

@@ -107,6 +107,7 @@ _TABLE = (
     # Limits
     Option("login_timeout", LOGIN, seconds, "60"),
     Option("socket_timeout", LOGIN, seconds, "0"),
+    Option("call_timeout", SESSION, integer(0, _LARGEST), "0"),
     Option("batch_size", ANYWHERE, integer(1, _LARGEST), "100000"),
     Option("batch_bytes", ANYWHERE, integer(1, 1 << 30), str(16 << 20)),
     Option("statement_cache_size", SESSION, integer(0, 65535), "20"),
@@ -148,6 +149,11 @@ _TABLE = (
     _standard("adbc.connection.catalog", SESSION),
     _standard("adbc.connection.db_schema", SESSION),
     _standard("adbc.statement.bind_by_name", STATEMENT, boolean, "false"),
+    Option("placeholder_order", ANYWHERE, choice("number", "strict"), "number"),
+    Option("module", SESSION),
+    Option("action", SESSION),
+    Option("client_identifier", SESSION),
+    Option("client_info", SESSION),
 )
 
 OPTIONS = {option.name: option for option in _TABLE}

@@ -74,15 +74,15 @@ def choice(*words: str, prefix: str = "", keep_prefix: bool = False) -> Parser:
 
 def number_mapping(value: str) -> str:
     word = re.sub(r"\s", "", value.lower())
-    if word in ("auto", "double"):
+    if word in ("auto", "string", "double"):
         return word
     if match := re.fullmatch(r"decimal:([0-9]{1,2}),([0-9]{1,2})", word):
         precision, scale = map(int, match.groups())
         if 1 <= precision <= 38 and scale <= precision:
             return f"decimal:{precision},{scale}"
     raise BadValue(
-        "auto, double or decimal:P,S with 1 <= P <= 38 and 0 <= S <= P."
-        + suggestion(word, ("auto", "double", "decimal:38,10"))
+        "auto, string, double or decimal:P,S with 1 <= P <= 38 and 0 <= S <= P."
+        + suggestion(word, ("auto", "string", "double", "decimal:38,10"))
     )
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 
-from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.errors import USER_CANCELLED, DriverError
 from adbc_arrowttc.session import cancellation
 from adbc_arrowttc.session.line import Line
 from adbc_arrowttc.session.rows import BindRows
@@ -20,10 +20,12 @@ Blame = Callable[[DriverError, int], DriverError]
 
 
 def outcome_unknown(error: DriverError) -> DriverError:
-    return error.extended(
-        "The connection was lost before the server confirmed a call that may commit, so its "
+    cause = "The call was broken off" if error.ora == USER_CANCELLED else "The connection was lost"
+    outcome = cancellation.current().outcome = (
+        f"{cause} before the server confirmed what may have been a commit, so its "
         "outcome is unknown: check the data before running it again."
     )
+    return error.extended(outcome)
 
 
 class Changes:
@@ -31,10 +33,12 @@ class Changes:
 
     def __init__(self, line: Line, commit: bool = False) -> None:
         self.row_count = 0
+        # Whether a block gave implicit results, or a parameter another value than it was sent.
+        self.has_outputs = False
         self._line = line
         self._commit = commit
         self._cursor: Cursor | None = None
-        self._sent: tuple[Reply, Blame | None, int] | None = None
+        self._sent: tuple[Reply, Blame | None, Sequence[Bind], int] | None = None
 
     def __enter__(self) -> "Changes":
         return self
@@ -70,7 +74,7 @@ class Changes:
                 )
                 reply = Reply(line.facts, self._cursor)
                 line.begin(request, reply, payload)
-                self._sent = (reply, blame, first)
+                self._sent = (reply, blame, binds, first)
                 if one_row:
                     self._collect()
             first = stop
@@ -86,13 +90,13 @@ class Changes:
         if self._sent is None:
             return
         assert self._cursor is not None
-        (reply, blame, first), self._sent = self._sent, None
+        (reply, blame, binds, first), self._sent = self._sent, None
         kind = self._cursor.sql.kind
         try:
             self._line.wait(reply)
         except DriverError as error:
             if not self._line.channel.broken:
-                if blame and error.status is not Status.CANCELLED:
+                if blame and error.ora != USER_CANCELLED:
                     raise blame(error, first + reply.row_count) from None
                 raise
             may_commit = kind in (Kind.DDL, Kind.PLSQL) or self._cursor.sql.first_word == "COMMIT"
@@ -103,6 +107,12 @@ class Changes:
             if kind is Kind.DDL:
                 self._line.cursors.flush()
         self.row_count += reply.row_count
+        if reply.in_transaction and (kind is Kind.PLSQL or (kind is Kind.DML and reply.row_count)):
+            self._line.has_changes = True
+        self.has_outputs |= bool(reply.other_cursors) or any(
+            value != (binds[index].values.slice(first, 1).cast("large_binary")[0].as_py() or b"")
+            for index, value in (reply.outputs or {}).items()
+        )
         if reply.warning and kind is Kind.DDL:
             warnings.warn(f"Oracle ran the statement, but {reply.warning}", stacklevel=1)
 

@@ -21,18 +21,24 @@ def batches_of(data: Any) -> Iterable[Any]:
 
 def _pull(reader: Iterable[Any]) -> Iterator[Any]:
     """The caller's batches, with its failures as ours."""
-    rows = 0
-    try:
-        for batch in reader:
-            cancellation.current().check()
-            rows += batch.num_rows
-            yield batch
-    except (pa.ArrowException, OSError) as error:
-        cancellation.current().check()
-        reason = str(error).partition(". Detail: Python exception:")[0]
-        message = f"the source failed after {rows} rows: {reason}"
-        is_interrupt = "KeyboardInterrupt" in str(error) or isinstance(error, pa.ArrowCancelled)
-        raise DriverError(Status.CANCELLED if is_interrupt else Status.IO, message) from None
+    rows, batches = 0, iter(reader)
+    while True:
+        operation = cancellation.current()
+        try:
+            batch = operation.expose(next, batches, None)
+        except DriverError:  # from converting its batches
+            raise
+        except Exception as error:
+            operation.check()
+            reason = str(error).partition(". Detail: Python exception:")[0]
+            is_interrupt = "KeyboardInterrupt" in str(error) or isinstance(error, pa.ArrowCancelled)
+            status = Status.CANCELLED if is_interrupt else Status.IO
+            raise DriverError(status, f"the source failed after {rows} rows: {reason}") from error
+        operation.check()
+        if batch is None:
+            return
+        rows += batch.num_rows
+        yield batch
 
 
 def chunks(batches: Iterable[Any]) -> Iterator[list[Any]]:
@@ -55,6 +61,7 @@ def _slices(batches: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
         count, first = batch.num_rows, 0
         step = min(4096, count * REQUEST_BYTES // max(batch.get_total_buffer_size(), 1))
         while first < count:
+            cancellation.current().check()
             step = max(_FEWEST_ROWS, min(step, MOST_ROWS))
             piece = batch.slice(first, step) if first or count > step else batch
             columns = [arrays.plain(column) for column in piece.columns]

@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, annotation_typing=False
 """One call at a time over a channel.
 
 The protocol is half duplex, but a caller need not wait for its reply: a query asks for more rows
@@ -12,12 +12,11 @@ This module is compiled so that Python cannot raise KeyboardInterrupt between ta
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from adbc_arrowttc.codec.inbox import Inbox
-from adbc_arrowttc.errors import SESSION_ENDED, DriverError, ProtocolError, Status
+from adbc_arrowttc.errors import SESSION_ENDED, USER_CANCELLED, DriverError, ProtocolError, Status
 from adbc_arrowttc.net.channel import Channel, ReplyReset
 from adbc_arrowttc.net.negotiated import Negotiated
 from adbc_arrowttc.session import cancellation
@@ -33,13 +32,16 @@ log = logging.getLogger("adbc_arrowttc")
 _POLL = 0.05  # seconds between looks at a cancel while waiting for another call
 # A reply that nobody wants is read while it flows, and broken off if it stalls for this long.
 _PATIENCE = 0.25
+# A commit that is broken off has an unknown outcome, so it first gets this long to finish.
+_COMMIT_PATIENCE = 0.5
 
 # No statement runs in these, so they are never believed to have ended a transaction.
 _BYSTANDERS = (requests.Function.PING, requests.Function.LOB, requests.Function.FETCH)
+_DONE, _NEEDS_BYTES = Progress.DONE, Progress.NEEDS_BYTES
 
 
 def _acquire(lock: Any, channel: Channel) -> None:
-    while not lock.acquire(timeout=_POLL):
+    while not (lock.acquire(False) or lock.acquire(timeout=_POLL)):
         channel.check_usable()
         cancellation.current().check()
 
@@ -68,6 +70,8 @@ class Line:
         self.resize_cache(cache_size)
         self.headers = Headers(facts)
         self.in_transaction = False
+        self.has_changes = False  # a transaction may also hold only locks
+        self.call_timeout = 0.0  # seconds of silence before a call is broken off
         self.database_zone: str | None = None  # until a result needs it
         # Held while a query opens, and by whoever has moved the session to a snapshot, which no
         # other thread's query may see.
@@ -77,12 +81,14 @@ class Line:
         self._inbox = Inbox()
         self._lock = threading.Lock()
         self._holder: int | None = None
-        self._deferred: deque[Callable[[], None]] = deque()
+        self._deferred: list[Callable[[], None]] = []
         # Makes "is this call still in flight?" and "break it off" one step.
         self._flight = threading.RLock()
         self._owner: Cancellation | None = None
         self._function = requests.Function.PING
-        self._started = (0, 0.0)
+        self._started: tuple[int, float] | None = None  # for the log
+        self._has_timed_out = False
+        channel.watch = self._watch
 
     def resize_cache(self, size: int) -> None:
         # Half of the server's allowance stays free for open results and for its own SQL.
@@ -93,6 +99,8 @@ class Line:
             raise DriverError(
                 Status.INVALID_STATE, "the connection was used from within its own call"
             )
+        if self._deferred:
+            self._run_deferred()
         _acquire(self._lock, self.channel)
         self._holder = threading.get_ident()
 
@@ -110,12 +118,16 @@ class Line:
         self._deferred.append(cleanup)
         self._run_deferred()
 
+    def defer_to_next_call(self, cleanup: Callable[[], None]) -> None:
+        """As `defer`, for a finalizer, which should not wait for the server."""
+        self._deferred.append(cleanup)
+
     def _run_deferred(self) -> None:
         while self._deferred and self._lock.acquire(False):
             self._holder = threading.get_ident()
             try:
                 with cancellation.shielded():
-                    self._deferred.popleft()()
+                    self._deferred.pop(0)()
             except (DriverError, IndexError):
                 pass  # a broken connection has nothing left to clean up
             finally:
@@ -126,8 +138,30 @@ class Line:
         """Safe from any thread, and never waits for the call."""
         owner.requested = True
         with self._flight:
-            if self.pending is not None and self._owner is owner:
+            is_running = self.pending is not None and self._owner is owner
+            if is_running and self._function is not requests.Function.COMMIT:
                 self.channel.interrupt()
+
+    def _watch(self, silence: float) -> None:
+        """Decides, while the server is silent, whether to go on waiting."""
+        if cancellation.current().is_overdue():
+            raise DriverError(Status.CANCELLED, "the server was still busy after Ctrl-C")
+        owner = self._owner
+        if owner is None or self.channel.break_pending:
+            return
+        if 0 < self.call_timeout <= silence:
+            self._has_timed_out = True
+            self.channel.interrupt()
+        elif owner.requested and (
+            self._function is not requests.Function.COMMIT or silence >= _COMMIT_PATIENCE
+        ):
+            self.channel.interrupt()
+
+    def _as_timeout(self, error: DriverError) -> DriverError:
+        if not (self._has_timed_out and error.status is Status.CANCELLED):
+            return error
+        limit = f"the call outlasted call_timeout, which is {1000 * self.call_timeout:.0f} ms"
+        return DriverError(Status.TIMEOUT, f"{limit}: {error.message}", error.ora)
 
     def call(self, request: Request, reply: AnyReply, *rows: Any) -> AnyReply:
         self.begin(request, reply, *rows)
@@ -139,20 +173,22 @@ class Line:
         owner = cancellation.current()
         owner.check()
         header = self.headers.next(request.function, self.cursors.to_close)
-        if log.isEnabledFor(logging.DEBUG):
-            size = len(header) + len(request.body) + sum(map(len, rows))
-            self._started = (size, time.perf_counter())
         self._function = request.function
+        self._has_timed_out = False
         self.pending = reply
         try:
             self.channel.send(header + request.body, *rows)
+            self._started = None
+            if log.isEnabledFor(logging.DEBUG):  # while the server works
+                size = len(header) + len(request.body) + sum(map(len, rows))
+                self._started = (size, time.perf_counter())
         except BaseException as error:
             self._recover(reply, error)
             raise
-        with self._flight:  # not sooner: a break must follow the request that it is for
-            self._owner = owner
+        if not owner.shields:
+            self._owner = owner  # not sooner: a break must follow the request that it is for
             if owner.requested:
-                self.channel.interrupt()
+                self.cancel(owner)
 
     def wait(self, reply: AnyReply) -> AnyReply:
         while self.pending is reply:
@@ -175,11 +211,15 @@ class Line:
         reply = self.pending
         assert reply is not None
         try:
-            while self._parse(reply, patience, waiter) is Progress.DONE:
+            while self._parse(reply, patience, waiter) is _DONE:
                 if not reply.wants_flush:
                     return self._land(reply)
                 reply.wants_flush = False
                 self.channel.send(requests.FLUSH_OUT_BINDS)
+        except DriverError as error:
+            failure = self._as_timeout(error)
+            self._recover(reply, failure)
+            raise failure from None
         except BaseException as error:
             self._recover(reply, error)
             raise
@@ -193,7 +233,7 @@ class Line:
         self, reply: Reply, patience: float | None = None, waiter: Cancellation | None = None
     ) -> Progress:
         channel, inbox = self.channel, self._inbox
-        while (progress := reply.parse(inbox)) is Progress.NEEDS_BYTES:
+        while (progress := reply.parse(inbox)) is _NEEDS_BYTES:
             if channel.reply_ended:
                 raise ProtocolError("a reply ended in the middle of a message")
             if patience is not None and not channel.readable(patience):
@@ -212,8 +252,9 @@ class Line:
         silence = 0.0
         while not self.channel.readable(_POLL):
             silence += _POLL
-            if waiter.requested:
+            if waiter.requested and not waiter.shields:
                 return False
+            self._watch(silence)
             if 0 < self.channel.socket_timeout <= silence:
                 raise DriverError(
                     Status.TIMEOUT,
@@ -226,13 +267,15 @@ class Line:
         with self._flight:
             self._owner = None
         self._note(reply)
+        if reply.error and reply.error.ora == USER_CANCELLED:
+            reply.error = self._as_timeout(reply.error)
         if self.channel.break_pending:  # the reply outran the break, which is answered on its own
             try:
                 self._read_answer_to_break(Reply(self.facts))
             except DriverError as error:
                 self.channel.abort(error)  # the reply itself stands: it may be a commit's
         self.pending = None
-        if log.isEnabledFor(logging.DEBUG):
+        if self._started is not None:
             function, (size, started) = self._function, self._started
             outcome = f"ORA-{reply.error.ora:05}" if reply.error else f"row count {reply.row_count}"
             elapsed = 1000 * (time.perf_counter() - started)
@@ -244,7 +287,9 @@ class Line:
         # After an error the flag can be clear although earlier work is still pending.
         if reply.in_transaction or not (reply.error or self._function in _BYSTANDERS):
             self.in_transaction = reply.in_transaction
-        self.cursors.to_close += reply.other_cursors
+            self.has_changes &= self.in_transaction
+        if reply.other_cursors:
+            self.cursors.to_close += reply.other_cursors
         if reply.lost_cursors:
             self.cursors.forget()
         if reply.error and reply.error.ora in SESSION_ENDED:
@@ -270,7 +315,7 @@ class Line:
             self.channel.abort(error)
             log.debug("%s: no complete reply, %s", self._function.name.lower(), error.status.name)
             return
-        # Ctrl-C, or no memory: the parser may be anywhere, but a break discards all that is left.
+        # A signal's handler, or no memory: the parser may be anywhere, but a break voids the rest.
         name = type(error).__name__
         reply.error = DriverError(Status.CANCELLED, f"the call was interrupted by {name}")
         self.in_transaction = True  # for all we know

@@ -70,7 +70,8 @@ class TemporaryLobs:
 
     def replace(self, bind: Bind) -> Bind:
         slot = Slot(Type.CLOB if bind.slot.form else Type.BLOB, form=bind.slot.form)
-        values = [value.as_buffer() if value.is_valid else None for value in bind.values]
+        array = bind.values.slice(0, len(bind.values))
+        values = [value.as_buffer() if value.is_valid else None for value in array]
         locators = [self._create(slot, memoryview(value)) if value else None for value in values]
         return Bind(slot, pa.array(locators, pa.binary()))
 

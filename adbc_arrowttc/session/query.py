@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Runs a query, and turns its replies into record batches."""
 
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ _MOST_FETCH_ROWS = 1_000_000
 _STALE_CURSOR = (932, 1007)
 _MOST_IDLE_REPLIES = 8
 _SMALL_BYTES = 32 << 10
+_EAGER_BYTES = 512 << 10  # which stay in the CPU's cache until they have become objects
 
 
 def describe(line: Line, sql: Sql) -> tuple[Column, ...]:
@@ -54,6 +56,10 @@ def fetch_all(line: Line, sql: Sql, binds: Sequence[Bind] = ()) -> list[tuple[An
     return rows
 
 
+def _has_long(columns: tuple[Column, ...]) -> bool:
+    return any(column.framing == Framing.LONG for column in columns)
+
+
 class Query:
     """Executes on creation. It lets go of its cursor at the last row, a failure or `close`.
 
@@ -72,6 +78,7 @@ class Query:
         self._line = line
         self._mapping = mapping
         self._cursor: Cursor | None = None
+        self._is_abandoned = self._is_eager = False
         self._rows_delivered = 0
         self._idle_replies = 0
         self._rows_at_last_reply = 0
@@ -91,35 +98,51 @@ class Query:
             if self._cursor is not None and not batches:
                 with self._line:
                     self._read_on()
-            batch = batches.popleft() if batches else None
+            if self._is_abandoned:
+                raise DriverError(Status.INVALID_STATE, "the result was closed before its end")
+            batch = batches.pop(0) if batches else None
             return self._complete(batch) if isinstance(batch, list) else batch
         except BaseException:
             self.close()
             raise
 
+    def hurry(self) -> None:
+        """From now on batches are small, and rows that have come wait for no others."""
+        self._is_eager = True
+        self._result.scanner.max_bytes = min(self._mapping.batch_bytes, _EAGER_BYTES)
+
     def close(self) -> None:
         if self._cursor is not None:
+            self._is_abandoned = True
             self._line.defer(self._abandon)
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether the whole result has arrived, and is at most one batch that needs no more."""
+        batches = self._result.batches
+        return self._cursor is None and len(batches) <= 1 and self.plan.is_flat
 
     def _execute(self, sql: Sql, rows: BindRows) -> None:
         line, version = self._line, self._line.facts.field_version
         line.settle()
         cursor = line.cursors.take(sql)
-        payload = rows.write(0, 1)[:1] if rows.slots else ()
+        payload = rows.write(0, 1)[0]
         while True:
             cached_columns = cursor.columns
             request = requests.execute(cursor, rows.slots, FIRST_FETCH_ROWS, False, version)
-            self._open(cursor)
-            self._send(request, *payload)
+            mapping = self._mapping
+            self._result = Result(self._builders, mapping.batch_size, mapping.batch_bytes, version)
+            self._cursor = cursor
+            self._send(request, payload)
             if cached_columns:  # while the server works
                 self._expect(cursor)
             line.advance()
             error = self._reply.error
             # The server would go on sending the changed columns in the forms defined before.
-            outdated = cursor.columns != cached_columns and (
-                cursor.is_defined
-                or cursor.needs_define
-                or any(column.framing == Framing.LONG for column in cursor.columns)
+            outdated = (
+                cursor.columns is not cached_columns
+                and cursor.columns != cached_columns
+                and (cursor.is_defined or cursor.needs_define or _has_long(cursor.columns))
             )
             if not cached_columns or not (outdated or (error and error.ora in _STALE_CURSOR)):
                 break
@@ -134,12 +157,6 @@ class Query:
             cursor.is_defined = True
             self._send(requests.define(cursor, FIRST_FETCH_ROWS, version))
         self._is_reusable = cursor.is_defined or not must_define
-
-    def _open(self, cursor: Cursor) -> None:
-        mapping, version = self._mapping, self._line.facts.field_version
-        self._result = Result(self._builders, mapping.batch_size, mapping.batch_bytes, version)
-        self._reply = Reply(self._line.facts, cursor, self._result)
-        self._cursor = cursor
 
     def _expect(self, cursor: Cursor) -> None:
         plan: Plan | None = cursor.plan
@@ -157,9 +174,9 @@ class Query:
         self.plan = plan
         return [make() for make in plan.makers]
 
-    def _send(self, request: requests.Request, *rows: Any) -> None:
+    def _send(self, request: requests.Request, payload: Any = b"") -> None:
         self._reply = Reply(self._line.facts, self._cursor, self._result)
-        self._line.begin(request, self._reply, *rows)
+        self._line.begin(request, self._reply, payload)
 
     def _read_on(self, first_reply_only: bool = False) -> None:
         """Until there is a batch or no more will come, keeping the server busy meanwhile."""
@@ -167,6 +184,8 @@ class Query:
         while self._cursor is not None:
             if result.fault and not result.batches:
                 raise self._explain(result.fault)
+            if self._is_eager:
+                result.flush()
             if line.pending is self._reply:
                 if result.batches:
                     return
@@ -191,7 +210,10 @@ class Query:
         if is_small:
             self.plan.idle_scanner = scanner
         self._cursor = None
-        (self._line.cursors.keep if self._is_reusable else self._line.cursors.close)(cursor)
+        if self._is_reusable:
+            self._line.cursors.keep(cursor)
+        else:
+            self._line.cursors.close(cursor)
 
     def _fetch_rows(self) -> int:
         seen, size = self._result.rows_seen, self._result.scanner.bytes_seen
@@ -209,7 +231,7 @@ class Query:
         try:
             if plan.xml:
                 arrays, rest = lookups.read_xml(self._line, arrays, plan)
-                self._result.batches.extendleft([rest] if rest else [])
+                self._result.batches[:0] = [rest] if rest else []
             for index in plan.local_times:
                 arrays[index] = lookups.to_utc(arrays[index], self._database_offset(index))
             for index, wanted in plan.casts.items():

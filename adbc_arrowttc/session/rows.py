@@ -1,28 +1,39 @@
+# cython: language_level=3, annotation_typing=False
 """Columns of binds as the row messages of an execute."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from adbc_arrowttc.codec.binds import write_rows
+from adbc_arrowttc.codec.framing import Framing
 from adbc_arrowttc.net.negotiated import Negotiated
-from adbc_arrowttc.ttc.slots import Bind
+from adbc_arrowttc.ttc.slots import BIND_FRAMINGS, Bind
 from adbc_arrowttc.ttc.sql import Kind, Sql
 
 REQUEST_BYTES = 4 << 20
+_PLSQL, _PLAIN = Kind.PLSQL, Framing.PLAIN
 
 
 class BindRows:
     def __init__(self, binds: Sequence[Bind], sql: Sql, facts: Negotiated) -> None:
-        self.slots = tuple(bind.slot for bind in binds)
-        if sql.kind is not Kind.PLSQL:
-            binds = sorted(binds, key=lambda bind: bind.slot.is_long(facts))
-        self._binds = binds
+        self.slots = tuple([bind.slot for bind in binds])
+        self._values: list[Any] = []
+        if not binds:
+            return
+        in_row: list[Bind] = []
+        last: list[Bind] = []
+        for bind in binds:
+            is_last = bind.slot.size and sql.kind is not _PLSQL and bind.slot.is_long(facts)
+            (last if is_last else in_row).append(bind)
+        self._framings: list[int] = []
+        self._prefixes: list[bytes] = []
+        for slot, values in in_row + last:
+            self._values.append(values)
+            self._framings.append(BIND_FRAMINGS.get(slot.type, _PLAIN))
+            self._prefixes.append(slot.prefix if slot.type_oid else b"")
 
     def write(self, first: int, stop: int) -> tuple[Any, int]:
         """One request's worth of the rows from `first` to `stop`, and the row after it."""
-        if not self._binds:
+        if not self._values:
             return b"", stop
-        values = [bind.values for bind in self._binds]
-        framings = [bind.slot.framing for bind in self._binds]
-        prefixes = [bind.slot.prefix for bind in self._binds]
-        return write_rows(values, framings, prefixes, first, stop, REQUEST_BYTES)
+        return write_rows(self._values, self._framings, self._prefixes, first, stop, REQUEST_BYTES)

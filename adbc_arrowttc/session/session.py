@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.errors import USER_CANCELLED, DriverError, Status
 from adbc_arrowttc.net.channel import Channel
 from adbc_arrowttc.net.negotiated import Negotiated
 from adbc_arrowttc.session import cancellation, query
@@ -74,6 +74,15 @@ class Session:
         """To be asked while `writing`. A change made within a load must not commit the load."""
         return self.autocommit and not self._loads
 
+    @property
+    def is_usable(self) -> bool:
+        """As far as is known without a call."""
+        try:
+            self.line.channel.check_usable()
+        except DriverError:
+            return False
+        return True
+
     def in_transaction(self) -> bool:
         with self.line:
             self.line.settle()
@@ -101,6 +110,7 @@ class Session:
         with self.writing():
             outer = self._loads
             savepoint = f"ARROWTTC_{outer}" if outer or self.in_transaction() else None
+            had_changes = self.line.has_changes
             if savepoint:
                 self.execute(f"SAVEPOINT {savepoint}")
             try:
@@ -108,13 +118,14 @@ class Session:
                 yield
                 self._loads = outer
                 cancellation.current().check()
+                if self.commits_each_statement:
+                    savepoint = None  # which a failed commit may have taken with it
+                    self.commit()
             except BaseException:
                 self._loads = outer
                 self._undo(savepoint)
+                self.line.has_changes &= had_changes
                 raise
-            if self.commits_each_statement:
-                with cancellation.shielded():
-                    self.commit()
 
     def _undo(self, savepoint: str | None) -> None:
         try:
@@ -137,13 +148,22 @@ class Session:
             try:
                 self.line.call(requests.COMMIT, reply)
             except DriverError as error:
-                is_lost = reply.error and self.line.channel.broken
-                raise (outcome_unknown(error) if is_lost else error) from None
+                is_cut_short = self.line.channel.broken or error.ora == USER_CANCELLED
+                raise (outcome_unknown(error) if reply.error and is_cut_short else error) from None
 
     def rollback(self) -> None:
         with self.writing(), self.line:
             self.forbid_within_load()
             self.line.call(requests.ROLLBACK, Reply(self.facts))
+
+    def ping(self) -> None:
+        with self.line:
+            self.line.call(requests.PING, Reply(self.facts))
+
+    def set_attribute(self, name: str, value: str | None) -> None:
+        """Sets one of `requests.END_TO_END`, which reaches the server with the next call."""
+        with self.line:
+            self.line.headers.set_attribute(name, value)
 
     def require_writable(self) -> None:
         if self.read_only:
@@ -184,8 +204,10 @@ class Session:
     def close(self) -> None:
         """Rolls back and logs off. If another call is running, hanging up ends it."""
         line = self.line
-        line.defer(self._log_off)
-        line.channel.close()
+        try:
+            line.defer(self._log_off)
+        finally:
+            line.channel.close()
 
     def _log_off(self) -> None:
         line, channel = self.line, self.line.channel

@@ -134,6 +134,8 @@ class WithCrs:
     The schema comes before any row, so rows are held back until each column has shown one.
     """
 
+    is_at_hand = False
+
     def __init__(
         self, session: Session, source: Any, indices: list[int], forced: int | None
     ) -> None:
@@ -144,7 +146,7 @@ class WithCrs:
         self._rows = 0
         self._held = Spool()
         self._replay: Iterator[Any] = iter(())
-        self.schema = source.schema
+        self.schema, self.plan = source.schema, source.plan
         try:
             if forced is None:
                 self._look_ahead()

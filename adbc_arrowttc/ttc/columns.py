@@ -86,6 +86,7 @@ class Column:
     dimensions: int = 0  # 0 if flexible
     vector_format: int = 0
     is_sparse: bool = False
+    is_nullable: bool = True  # as the server says, which an outer join can make untrue
 
     @property
     def framing(self) -> int:
@@ -153,8 +154,7 @@ def read_column(inbox: Inbox, field_version: int) -> Column:
     max_size = inbox.integer()
     if field_version >= VERSION_12_2:
         inbox.integer()  # collation
-    # Whether NULL is allowed, which outer joins make untrustworthy; the name's length again.
-    inbox.raw(2)
+    is_nullable, _name_length = inbox.raw(2)
     name, type_owner, type_name = (read_text(inbox.optional_value()) for _ in range(3))
     inbox.skip_integers(2)  # position, and flags such as IS JSON
     if field_version >= VERSION_23_1:
@@ -183,6 +183,7 @@ def read_column(inbox: Inbox, field_version: int) -> Column:
         dimensions,
         vector_format,
         bool(vector_flags & _SPARSE_VECTOR),
+        bool(is_nullable),
     )
 
 

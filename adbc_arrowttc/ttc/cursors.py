@@ -1,25 +1,26 @@
+# cython: language_level=3, annotation_typing=False
 """The server's cursors: which are cached for reuse, and which wait to be closed."""
 
-from collections import OrderedDict
-from dataclasses import dataclass
 from typing import Any
 
 from adbc_arrowttc.ttc.columns import Column
 from adbc_arrowttc.ttc.slots import Slot
 from adbc_arrowttc.ttc.sql import Kind, Sql
 
+_DDL = Kind.DDL
 
-@dataclass(slots=True, eq=False)
+
 class Cursor:
-    sql: Sql
-    generation: int = 0
-    id: int = 0  # until the server has parsed it
-    slots: tuple[Slot, ...] = ()  # of its last execution
-    columns: tuple[Column, ...] = ()
-    needs_define: bool = False  # by its columns
-    is_defined: bool = False
-    has_out_binds: bool = False
-    plan: Any = None  # how its columns were last read, for the layer above to reuse
+    def __init__(self, sql: Sql, generation: int = 0) -> None:
+        self.sql = sql
+        self.generation = generation
+        self.id = 0  # until the server has parsed it
+        self.slots: tuple[Slot, ...] = ()  # of its last execution
+        self.columns: tuple[Column, ...] = ()
+        self.needs_define = False  # by its columns
+        self.is_defined = False
+        self.has_out_binds = False
+        self.plan: Any = None  # how its columns were last read, for the layer above to reuse
 
 
 class CursorCache:
@@ -28,7 +29,7 @@ class CursorCache:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.to_close: list[int] = []
-        self._idle: OrderedDict[str, Cursor] = OrderedDict()
+        self._idle: dict[str, Cursor] = {}  # the least recently used first
         self._generation = 0
         self._oldest_alive = 0
 
@@ -39,13 +40,13 @@ class CursorCache:
         return Cursor(sql, self._generation)
 
     def keep(self, cursor: Cursor) -> None:
-        is_reusable = cursor.sql.kind is not Kind.DDL and cursor.generation == self._generation
+        is_reusable = cursor.sql.kind is not _DDL and cursor.generation == self._generation
         if not (cursor.id and is_reusable) or cursor.sql.text in self._idle:
             self.close(cursor)
             return
         self._idle[cursor.sql.text] = cursor
         while len(self._idle) > self.capacity:
-            self.close(self._idle.popitem(last=False)[1])
+            self.close(self._idle.pop(next(iter(self._idle))))
 
     def close(self, cursor: Cursor) -> None:
         if cursor.id and cursor.generation >= self._oldest_alive:

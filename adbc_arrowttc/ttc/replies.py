@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Parses the server's reply to one call, from bytes that may stop anywhere.
 
 A reply is a run of messages. Before Oracle 23 nothing marks its end but the error or status
@@ -40,19 +41,12 @@ class Progress(Enum):
     HAS_BATCH = auto()
 
 
+# Looking up an enumeration's member takes as long as parsing a message does.
+_DONE, _NEEDS_BYTES, _HAS_BATCH = Progress
+
+
 class Reply:
     """`result` takes a query's rows. The cursor learns its number and its columns."""
-
-    error: DriverError | None = None
-    row_count = 0
-    at_end = False  # of a query's rows
-    status: int | None = None
-    warning = ""
-    wants_flush = False
-    other_cursors: tuple[int, ...] = ()  # which a block has opened
-    _done = False
-    _was_cut = False
-    _out_binds: tuple[int, ...] = ()
 
     def __init__(
         self, facts: Negotiated, cursor: Cursor | None = None, result: Result | None = None
@@ -60,14 +54,18 @@ class Reply:
         self._facts = facts
         self.cursor = cursor
         self.result = result
-
-    @property
-    def in_transaction(self) -> bool:
-        return bool((self.status or 0) & _IN_TRANSACTION)
-
-    @property
-    def lost_cursors(self) -> bool:
-        return bool((self.status or 0) & _SESSION_RELEASED)
+        self.error: DriverError | None = None
+        self.row_count = 0
+        self.at_end = False  # of a query's rows
+        self.status: int | None = None
+        self.in_transaction = self.lost_cursors = False
+        self.warning = ""
+        self.wants_flush = False
+        self.other_cursors: tuple[int, ...] = ()  # which a block has opened
+        # A block's outputs by the index of their bind. None stands for one that was not read.
+        self.outputs: dict[int, bytes | None] | None = None
+        self._out_binds: dict[int, int] | None = None  # their framings
+        self._done = self._was_cut = False
 
     def restart(self) -> None:
         """The server has cut the reply short, and will send an error in place of the rest."""
@@ -80,25 +78,23 @@ class Reply:
         self._done = False
         while not self._done:
             if result is not None and result.scanner.holds_cells and result.feed(inbox):
-                return Progress.HAS_BATCH
+                return _HAS_BATCH
             start = inbox.position
             if start == inbox.end:
-                return Progress.NEEDS_BYTES
+                return _NEEDS_BYTES
             message = inbox.byte()
             if result is not None and message in (ROW, BIT_VECTOR):
                 inbox.position = start
                 if result.feed(inbox):
-                    return Progress.HAS_BATCH
+                    return _HAS_BATCH
                 if inbox.position == start:
-                    return Progress.NEEDS_BYTES
+                    return _NEEDS_BYTES
                 continue
-            if message not in _READERS:
-                raise ProtocolError(f"unknown message type {message}")
             try:
-                getattr(self, _READERS[message])(inbox)
+                self._read(message, inbox)
             except Incomplete:
                 inbox.position = start
-                return Progress.NEEDS_BYTES
+                return _NEEDS_BYTES
             except OverflowError:
                 raise ProtocolError(f"a count in message {message} is absurd") from None
         if self.status is None and not self.wants_flush:
@@ -107,13 +103,45 @@ class Reply:
             is_short = self.at_end and 0 < result.rows_seen < self.row_count
             if is_short or self._was_cut:
                 raise ProtocolError("rows are missing from the result")
-        return Progress.DONE
+        return _DONE
 
-    def _read_end(self, inbox: Inbox) -> None:
-        self._done = True
+    def _read(self, message: int, inbox: Inbox) -> None:
+        if message == 4:
+            self._read_error(inbox)
+        elif message == 6:
+            self._read_row_header(inbox)
+        elif message == 7:
+            self._read_out_binds(inbox)
+        elif message == 8:
+            self._read_parameters(inbox)
+        elif message == 9:
+            self._read_status(inbox)
+        elif message == 11:
+            self._read_bind_directions(inbox)
+        elif message == 14:
+            self._read_lob_data(inbox)
+        elif message == 15:
+            self._read_warning(inbox)
+        elif message == 16:
+            self._read_description(inbox)
+        elif message == 19:  # a request to flush the output binds
+            self.wants_flush = self._done = True
+        elif message == 23:
+            self._read_piggyback(inbox)
+        elif message == 27:
+            self._read_implicit_results(inbox)
+        elif message == 29:  # the end of the response
+            self._done = True
+        elif message == 33:
+            self._read_token(inbox)
+        else:
+            raise ProtocolError(f"unknown message type {message}")
 
-    def _read_flush(self, inbox: Inbox) -> None:
-        self.wants_flush = self._done = True
+    def _end_with(self, status: int) -> None:
+        self.status = status
+        self.in_transaction = bool(status & _IN_TRANSACTION)
+        self.lost_cursors = bool(status & _SESSION_RELEASED)
+        self._done = not self._facts.end_of_response
 
     def _read_token(self, inbox: Inbox) -> None:
         if inbox.integer():
@@ -122,8 +150,7 @@ class Reply:
     def _read_status(self, inbox: Inbox) -> None:
         status = inbox.integer()
         inbox.integer()  # the end-to-end sequence number
-        self.status = status
-        self._done = not self._facts.end_of_response
+        self._end_with(status)
 
     def _read_error(self, inbox: Inbox) -> None:
         """Most calls end with this, with error number 0 if they succeeded."""
@@ -145,8 +172,8 @@ class Reply:
             inbox.skip_integers(2)  # SQL type, checksum
         text = inbox.value() if number else b""
 
-        self.status, self.row_count = status, row_count
-        self._done = not self._facts.end_of_response
+        self._end_with(status)
+        self.row_count = row_count
         if warnings & _COMPILED_WITH_ERRORS:
             self.warning = "it was created with compilation errors, which USER_ERRORS lists"
         if self.cursor and cursor_id:
@@ -200,23 +227,29 @@ class Reply:
         directions = inbox.raw(count)
         if not self.cursor or count > len(self.cursor.slots):
             raise ProtocolError("directions came for binds that were not sent")
-        self._out_binds = tuple(
-            Framing.PLAIN if slot.framing == Framing.BOOLEAN else slot.framing
-            for slot, direction in zip(self.cursor.slots, directions, strict=False)
+        slots = self.cursor.slots
+        self._out_binds = {
+            index: Framing.PLAIN
+            if slots[index].framing == Framing.BOOLEAN
+            else slots[index].framing
+            for index, direction in enumerate(directions)
             if direction != _INPUT_ONLY
-        )
+        }
         self.cursor.has_out_binds = bool(self._out_binds)
 
     def _read_out_binds(self, inbox: Inbox) -> None:
-        """ADBC has no way to return them."""
         if not self._out_binds:
             if self.cursor and self.cursor.sql.kind is Kind.PLSQL:
                 return  # a block's row of no outputs
             raise ProtocolError("a row came that nothing asked for")
-        scanner = RowScanner(list(self._out_binds))
-        for index in range(len(self._out_binds)):
-            scanner.step_over(inbox, index)
+        scanner = RowScanner(list(self._out_binds.values()))
+        outputs: dict[int, bytes | None] = {}
+        for place, (index, framing) in enumerate(self._out_binds.items()):
+            outputs[index] = inbox.value() if framing == Framing.PLAIN else None
+            if outputs[index] is None:
+                scanner.step_over(inbox, place)
             inbox.integer()  # its size before truncation
+        self.outputs = outputs
 
     def _read_implicit_results(self, inbox: Inbox) -> None:
         cursors = []
@@ -257,24 +290,6 @@ class LobReply(Reply):
         elif self._operation == "read":
             self.amount = inbox.integer()
         self.locator = locator
-
-
-_READERS = {
-    4: "_read_error",
-    6: "_read_row_header",
-    7: "_read_out_binds",
-    8: "_read_parameters",
-    9: "_read_status",
-    11: "_read_bind_directions",
-    14: "_read_lob_data",
-    15: "_read_warning",
-    16: "_read_description",
-    19: "_read_flush",
-    23: "_read_piggyback",
-    27: "_read_implicit_results",
-    29: "_read_end",
-    33: "_read_token",
-}
 
 
 def _skip_batch_errors(inbox: Inbox) -> None:
@@ -342,7 +357,7 @@ _PIGGYBACKS: dict[int, Callable[[Inbox], Any]] = {
     3: lambda inbox: None,  # a trace event
     4: _skip_pooled_session,
     5: _skip_session_state,
-    7: Inbox.optional_value,  # the logical transaction's identifier
+    7: lambda inbox: inbox.optional_value(),  # the logical transaction's identifier
     8: _skip_replay_context,
     9: _skip_type_list,
     10: _skip_signature,

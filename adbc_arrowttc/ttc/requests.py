@@ -1,7 +1,7 @@
+# cython: language_level=3, annotation_typing=False
 """The bytes of each call. A pointer field is a byte, 1 if what it points to follows later."""
 
 from enum import IntEnum
-from typing import NamedTuple
 
 from adbc_arrowttc.codec.binds import wire_integers, wire_value
 from adbc_arrowttc.net.negotiated import Negotiated
@@ -26,6 +26,8 @@ _ALLOW_IMPLICIT_RESULTS = 0x8000
 _LOB_READ, _LOB_WRITE, _LOB_CREATE_TEMPORARY, _LOB_FREE_MANY = 0x02, 0x40, 0x110, 0x80111
 _SESSION_DURATION = 10
 EMPTY_LOCATOR = bytes(40)
+# The session's tracing attributes in the order that they are sent, each with its flag.
+END_TO_END = {"client_identifier": 0x01, "module": 0x08, "action": 0x10, "client_info": 0x100}
 
 
 class Function(IntEnum):
@@ -38,14 +40,20 @@ class Function(IntEnum):
     EXECUTE = 94
     LOB = 96
     CLOSE_CURSORS = 105
+    SET_END_TO_END = 135
     PING = 147
     SET_KEY_VALUE = 154
     RELEASE_SESSION = 163
 
 
-class Request(NamedTuple):
-    function: Function
-    body: bytes = b""
+class Request:
+    def __init__(self, function: Function, body: bytes = b"") -> None:
+        self.function = function
+        self.body = body
+
+
+_REEXECUTE, _REEXECUTE_AND_FETCH = Function.REEXECUTE, Function.REEXECUTE_AND_FETCH
+_RELEASE_SESSION, _QUERY = Function.RELEASE_SESSION, Kind.QUERY
 
 
 COMMIT = Request(Function.COMMIT)
@@ -62,8 +70,16 @@ class Headers:
     def __init__(self, facts: Negotiated) -> None:
         self.lobs_to_free: list[bytes] = []
         self._sequence = facts.sequence
-        self._token = b"\x00" if facts.field_version >= VERSION_23_1_TOKENS else b""
+        self._has_token = facts.field_version >= VERSION_23_1_TOKENS
         self._announce_readiness = facts.send_ha_readiness
+        self._attributes: dict[str, bytes] = {}
+        self._changed: set[str] = set()
+
+    def set_attribute(self, name: str, value: str | None) -> None:
+        self._attributes[name] = (value or "").encode()
+        self._changed.add(name)
+        if name == "module":  # the server refuses a module that comes without an action
+            self._changed.add("action")
 
     def next(self, function: Function, cursors_to_close: list[int]) -> bytes:
         """Empties `cursors_to_close`."""
@@ -72,18 +88,42 @@ class Headers:
             header += self._open(_PIGGYBACK, Function.CLOSE_CURSORS) + b"\x01"
             header += wire_integers(len(cursors_to_close), *cursors_to_close)
             cursors_to_close.clear()
+        if self._changed:
+            changes = {name: self._attributes.get(name, b"") for name in self._changed}
+            header += self._open(_PIGGYBACK, Function.SET_END_TO_END) + _end_to_end(changes)
+            self._changed.clear()
         if self.lobs_to_free:
             header += self._open(_PIGGYBACK, Function.LOB) + _free_lobs(self.lobs_to_free)
             self.lobs_to_free.clear()
         if self._announce_readiness:
             header += self._open(_PIGGYBACK, Function.SET_KEY_VALUE) + _readiness()
             self._announce_readiness = False
-        is_one_way = function is Function.RELEASE_SESSION
+        is_one_way = function is _RELEASE_SESSION
         return header + self._open(_ONE_WAY if is_one_way else _CALL, function)
 
     def _open(self, message: int, function: Function) -> bytes:
         self._sequence = self._sequence % 255 + 1
-        return bytes((message, function, self._sequence)) + self._token
+        opening = (message | function << 8 | self._sequence << 16).to_bytes(4, "little")
+        return opening if self._has_token else opening[:3]  # the token is always zero
+
+
+def _end_to_end(changes: dict[str, bytes]) -> bytes:
+    """An empty value clears its attribute."""
+    identifier, module, action, information = (
+        b"\x01" + wire_integers(len(changes[name])) if name in changes else bytes(2)
+        for name in END_TO_END
+    )
+    return b"".join(
+        (
+            bytes(2),  # pointers: the user's name and the session's serial number
+            wire_integers(sum(END_TO_END[name] for name in changes)),
+            identifier + module + action,
+            bytes(4),  # the execution context: a pointer, its length, a count and a sequence
+            information,
+            bytes(6),  # pointers and lengths: two of the kernel's, and the database operation
+            *(wire_value(changes[name]) for name in END_TO_END if changes.get(name)),
+        )
+    )
 
 
 def _readiness() -> bytes:
@@ -103,15 +143,15 @@ def execute(
 ) -> Request:
     """Runs a query and fetches `count` rows, or anything else `count` times. Bind rows follow."""
     kind = cursor.sql.kind
-    is_query = kind is Kind.QUERY
+    is_query = kind is _QUERY
     is_unchanged = cursor.id and slots == cursor.slots
     cursor.slots = slots
     can_prefetch = not cursor.needs_define
     if is_unchanged and can_prefetch and not cursor.has_out_binds:
         if is_query:
             body = wire_integers(cursor.id, count, _EXECUTE, 0)
-            return Request(Function.REEXECUTE_AND_FETCH, body)
-        return Request(Function.REEXECUTE, wire_integers(cursor.id, count, 0, commit))
+            return Request(_REEXECUTE_AND_FETCH, body)
+        return Request(_REEXECUTE, wire_integers(cursor.id, count, 0, commit))
     options = _EXECUTE | (_BIND if slots else 0) | (_COMMIT if commit else 0)
     if kind is not Kind.PLSQL:
         options |= _NOT_PLSQL

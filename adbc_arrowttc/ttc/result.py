@@ -1,6 +1,6 @@
+# cython: language_level=3, annotation_typing=False
 """Where a query's rows go as its replies are parsed."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -29,11 +29,11 @@ class Result:
         field_version: int,
     ) -> None:
         self.columns: tuple[Column, ...] = ()
-        self.batches: deque[Any] = deque()
+        self.batches: list[Any] = []
         self.fault: Unfit | DriverError | None = None
         self.scanner = _NO_COLUMNS
         self._builders_for: Any = builders_for
-        self._limits = (max_rows, max_bytes)
+        self._max_rows, self._max_bytes = max_rows, max_bytes
         self._field_version = field_version
         self._rows_decoded = self._rows_stepped_over = 0
         self._has_cursors = False
@@ -58,11 +58,12 @@ class Result:
         else:
             self.fault = None
             if builders:
-                self.scanner.build_with(builders, *self._limits)
+                self.scanner.build_with(builders, self._max_rows, self._max_bytes)
 
     def resume(self, columns: tuple[Column, ...], scanner: RowScanner) -> None:
         """As `describe`, with the scanner and builders that an earlier result has finished with."""
         scanner.rewind()
+        scanner.max_bytes = self._max_bytes
         self.columns, self.scanner = columns, scanner
 
     def detach(self) -> None:

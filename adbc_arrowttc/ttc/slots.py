@@ -33,7 +33,7 @@ _SIZES: dict[int, int] = {
     Type.JSON: 32 << 20,
     Type.VECTOR: 1 << 20,
 }
-_BIND_FRAMINGS: dict[int, int] = {
+BIND_FRAMINGS: dict[int, int] = {
     Type.BOOLEAN: Framing.BOOLEAN,
     Type.JSON: Framing.IMAGE,
     Type.VECTOR: Framing.IMAGE,
@@ -52,7 +52,7 @@ class Slot(NamedTuple):
 
     @property
     def framing(self) -> int:
-        return _BIND_FRAMINGS.get(self.type, Framing.PLAIN)
+        return BIND_FRAMINGS.get(self.type, Framing.PLAIN)
 
     @property
     def prefix(self) -> bytes:
@@ -85,7 +85,7 @@ class Slot(NamedTuple):
 
 
 class Bind(NamedTuple):
-    """A column of values ready for the wire: a binary or text array in which empty is NULL."""
+    """A column ready for the wire: `Values`, or a binary or text array. Empty is NULL."""
 
     slot: Slot
     values: Any

@@ -1,10 +1,12 @@
 """What the driver must know of a statement's text, and the quoting of what it adds to one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from adbc_arrowttc.errors import DriverError, Status
 
@@ -46,10 +48,22 @@ _STORED_CODE = re.compile(
     r"CREATE (OR REPLACE )?((NON)?EDITIONABLE )?(AND \w+ )?(NOFORCE )?"
     r"(PROCEDURE|FUNCTION|PACKAGE|TRIGGER|TYPE|JAVA|LIBRARY|MLE)\b"
 )
+_BEFORE_LIST = ("IN", "ANY", "SOME", "ALL")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w$#]*")
 
 
-@dataclass(frozen=True)
+class ListPlace(NamedTuple):
+    """A placeholder in the list of an IN, an ANY or an ALL."""
+
+    index: int  # type: ignore[assignment]  # among the statement's placeholders
+    start: int  # with `end`, its span in the text
+    end: int
+    is_alone: bool
+    has_parentheses: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Sql:
     text: str
     kind: Kind
@@ -57,11 +71,21 @@ class Sql:
     placeholders: tuple[str, ...] = ()
     first_word: str = ""
     returns_into: bool = False
+    list_places: tuple[ListPlace, ...] = ()
 
 
 def tokens(text: str) -> list[re.Match[str]]:
     """All but blanks and comments."""
     return [token for token in TOKEN.finditer(text) if token.lastgroup != "blank"]
+
+
+def placeholder_tokens(found: list[re.Match[str]]) -> list[int]:
+    """Their indices in `found`. A colon behind a string is JSON's, as in JSON_OBJECT('a':b)."""
+    return [
+        index
+        for index, token in enumerate(found)
+        if token.lastgroup == "bind" and found[index - 1].lastgroup != "string"
+    ]
 
 
 def parse(text: str, has_parameters: bool = False) -> Sql:
@@ -70,6 +94,12 @@ def parse(text: str, has_parameters: bool = False) -> Sql:
 
 
 def _parse(text: str, has_parameters: bool) -> Sql:
+    if bad := _NOT_TEXT.search(text):
+        raise DriverError(
+            Status.INVALID_ARGUMENT,
+            f"the SQL text holds {bad[0]!r} at character {bad.start() + 1}; remove it, or pass "
+            "the value as a parameter",
+        )
     found = tokens(text)
     words = [token[0].upper() for token in found]
     first_word = next((word for word in words if word != "("), "")
@@ -90,29 +120,49 @@ def _parse(text: str, has_parameters: bool) -> Sql:
     if kind is Kind.DDL:
         return Sql(text, kind, (), first_word)
 
-    # A colon behind a string is JSON's, as in JSON_OBJECT('a':b).
-    placeholders = [
-        _placeholder_name(token[0])
-        for index, token in enumerate(found)
-        if token.lastgroup == "bind" and found[index - 1].lastgroup != "string"
-    ]
-    if has_parameters and not placeholders:
-        marks = [token.start() for token in found if token[0] == "?"]
-        placeholders = [str(number) for number in range(1, len(marks) + 1)]
-        ends = [*marks, len(text)]
-        text = text[: ends[0]] + "".join(
-            # A word that touches the mark must not become part of the placeholder's name.
-            f":{name}{' ' * text[mark + 1 : mark + 2].isalnum()}{text[mark + 1 : end]}"
-            for name, mark, end in zip(placeholders, marks, ends[1:], strict=True)
-        )
+    marks = placeholder_tokens(found)
+    if has_parameters and not marks and "?" in words:
+        return _parse(_numbered(text, [token.start() for token in found if token[0] == "?"]), False)
+    placeholders = [_placeholder_name(found[mark][0]) for mark in marks]
+    indices = dict(zip(marks, range(len(marks)), strict=True))
     if kind is Kind.PLSQL:
-        placeholders = list(dict.fromkeys(placeholders))
+        distinct = {name: index for index, name in enumerate(dict.fromkeys(placeholders))}
+        indices = {mark: distinct[name] for mark, name in zip(marks, placeholders, strict=True)}
+        placeholders = list(distinct)
     returning = next((i for i, word in enumerate(words) if word in ("RETURNING", "RETURN")), None)
     returns_into = kind is Kind.DML and returning is not None and _into_bind(words[returning:])
-    return Sql(text, kind, tuple(placeholders), first_word, returns_into)
+    places = tuple(_list_places(found, words, indices))
+    return Sql(text, kind, tuple(placeholders), first_word, returns_into, places)
 
 
 _parse_cached = lru_cache(maxsize=256)(_parse)
+
+
+def _numbered(text: str, marks: list[int]) -> str:
+    """With a numbered placeholder for the `?` at each of `marks`."""
+    ends = [*marks[1:], len(text)]
+    return text[: marks[0]] + "".join(
+        # A word that touches the mark must not become part of the placeholder's name.
+        f":{number}{' ' * text[mark + 1 : mark + 2].isalnum()}{text[mark + 1 : end]}"
+        for number, (mark, end) in enumerate(zip(marks, ends, strict=True), 1)
+    )
+
+
+def _list_places(
+    found: list[re.Match[str]], words: list[str], indices: dict[int, int]
+) -> Iterator[ListPlace]:
+    """`indices` gives each placeholder's index by that of its token."""
+    is_list = [False]  # for each open parenthesis
+    for at, word in enumerate(words):
+        before, after = words[at - 1], "".join(words[at + 1 : at + 2])
+        if word == "(":
+            is_list.append(before in _BEFORE_LIST and after not in ("SELECT", "WITH"))
+        elif word == ")" and len(is_list) > 1:
+            is_list.pop()
+        elif at in indices and before == "IN":
+            yield ListPlace(indices[at], *found[at].span(), True, False)
+        elif at in indices and is_list[-1] and before in ("(", ",") and after in (")", ","):
+            yield ListPlace(indices[at], *found[at].span(), (before, after) == ("(", ")"), True)
 
 
 def _into_bind(words: list[str]) -> bool:

@@ -7,6 +7,7 @@ from adbc_arrowttc.types.arrays import compute
 
 AL32UTF8, CESU_8, AL16UTF16 = 873, 871, 2000
 _UTF_EBCDIC = 872
+UNICODE = (AL32UTF8, CESU_8, _UTF_EBCDIC)
 
 _CODECS = {
     1: "ascii",
@@ -72,7 +73,7 @@ def first_foreign(texts: Any, charset: int) -> int | None:
     The server would store a question mark in its place, and raise nothing. So a character set
     that has no codec here is trusted only with ASCII.
     """
-    if charset in (AL32UTF8, CESU_8, _UTF_EBCDIC):
+    if charset in UNICODE:
         return None
     codec = _CODECS.get(charset, "ascii")
     pc = compute()

@@ -1,10 +1,13 @@
 """Binds for a statement's parameters, where no column says what type they should have."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
 from adbc_arrowttc.codec.faults import Unfit
+from adbc_arrowttc.codec.python_encode import STRAY_NAN, Floats
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.net.negotiated import Negotiated
 from adbc_arrowttc.ttc.columns import Column, Type
@@ -15,36 +18,73 @@ from adbc_arrowttc.types.choosing import Choice
 from adbc_arrowttc.types.writing import Destination, writer_for
 
 _NUMBER = Column("", Type.NUMBER)
-_FLOAT_TYPES = (Type.BINARY_FLOAT, Type.BINARY_DOUBLE)
+FLOAT_TYPES = (Type.BINARY_FLOAT, Type.BINARY_DOUBLE)
 
 
-def match_placeholders(sql: Sql, names: list[str], by_name: bool) -> list[int]:
-    """For each of the statement's placeholders, the index of its parameter."""
+@lru_cache(maxsize=256)
+def match_names(sql: Sql, names: tuple[str, ...]) -> tuple[int, ...]:
+    """For each of the statement's placeholders, the index of the parameter with its name."""
+    indices = _by_name(sql, names)
+    if len(indices) != len(names) or indices.keys() != set(sql.placeholders):
+        raise DriverError(
+            Status.INVALID_ARGUMENT,
+            f"the statement's placeholders are {_listed(list(dict.fromkeys(sql.placeholders)))}, "
+            f"but the parameters are named {_listed(list(names))}; give one for each placeholder",
+        )
+    return tuple(indices[placeholder] for placeholder in sql.placeholders)
+
+
+@lru_cache(maxsize=256)
+def match_positions(sql: Sql, count: int, is_strict: bool = False) -> tuple[int, ...]:
+    """The same for `count` parameters in a row. `is_strict` refuses numbers out of order."""
     placeholders = sql.placeholders
-    distinct = list(dict.fromkeys(placeholders))
-    are_numbers = all(placeholder.isdigit() for placeholder in distinct)
-    if by_name or not are_numbers:
-        bare = [name.removeprefix(":") for name in names]
-        indices = {name if name in distinct else name.upper(): i for i, name in enumerate(bare)}
-        # Arrow data gives no sign of how it is meant, so names that all match are taken as meant.
-        if len(indices) == len(names) and indices.keys() == set(distinct):
-            return [indices[placeholder] for placeholder in placeholders]
-        if by_name and not are_numbers:
-            raise DriverError(
-                Status.INVALID_ARGUMENT,
-                f"the statement's placeholders are {_listed(distinct)}, but the parameters are "
-                f"named {_listed(names)}; give one for each placeholder",
-            )
-    if are_numbers and {int(each) for each in distinct} == set(range(1, len(names) + 1)):
-        return [int(placeholder) - 1 for placeholder in placeholders]
-    if len(names) == len(placeholders):
-        return list(range(len(names)))
-    if len(names) == len(distinct):
-        return [distinct.index(placeholder) for placeholder in placeholders]
+    distinct = {name: index for index, name in enumerate(dict.fromkeys(placeholders))}
+    numbers = [int(name) for name in distinct if name.isdecimal()]
+    if len(numbers) == len(distinct) and set(numbers) == set(range(1, count + 1)):
+        if is_strict and numbers != sorted(numbers):
+            raise _out_of_order(numbers)
+        return tuple(int(placeholder) - 1 for placeholder in placeholders)
+    if count == len(placeholders):
+        return tuple(range(count))
+    if count == len(distinct):
+        return tuple(distinct[placeholder] for placeholder in placeholders)
     raise DriverError(
         Status.INVALID_ARGUMENT,
-        f"the statement has {len(distinct)} placeholders, but {len(names)} parameters were given; "
+        f"the statement has {len(distinct)} placeholders, but {count} parameters were given; "
         "mark each with :1, :name or ?",
+    )
+
+
+def match_columns(
+    sql: Sql, names: tuple[str, ...], by_name: bool, is_strict: bool
+) -> tuple[int, ...]:
+    """The same for Arrow data, which gives no sign of how it is meant but its names."""
+    placeholders = set(sql.placeholders)
+    are_numbers = all(placeholder.isdecimal() for placeholder in placeholders)
+    matching = _by_name(sql, names).keys() & placeholders
+    # The manager names a tuple's values 0, 1 and so on.
+    are_positions = names == tuple(map(str, range(len(names))))
+    if are_numbers:
+        by_name = by_name and matching == placeholders and len(names) == len(matching)
+    if by_name or (matching and not are_numbers and not are_positions):
+        return match_names(sql, names)
+    return match_positions(sql, len(names), is_strict)
+
+
+def _by_name(sql: Sql, names: tuple[str, ...]) -> dict[str, int]:
+    placeholders = set(sql.placeholders)
+    bare = (name.removeprefix(":") for name in names)
+    return {name if name in placeholders else name.upper(): i for i, name in enumerate(bare)}
+
+
+def _out_of_order(numbers: list[int]) -> DriverError:
+    place, number = next(pair for pair in enumerate(numbers, 1) if pair[0] != pair[1])
+    return DriverError(
+        Status.INVALID_ARGUMENT,
+        f"the placeholders are numbered out of order ({_listed([f':{n}' for n in numbers])}), so "
+        f"there are two readings: python-oracledb goes by order of appearance and gives :{number} "
+        f"parameter {place}, and this driver goes by number and gives it parameter {number}. "
+        "Number them in order, or name them; placeholder_order=number chooses the second reading",
     )
 
 
@@ -53,9 +93,13 @@ def _listed(names: list[str]) -> str:
 
 
 def bind_parameter(
-    field: Any, array: Any, kind: Kind, facts: Negotiated, target: Column | None = None
+    field: Any,
+    array: Any,
+    kind: Kind,
+    facts: Negotiated,
+    floats: Callable[[], int] = lambda: Floats.UNSTORED,
 ) -> Bind:
-    """`target` is the column that the values go straight into, if that is known."""
+    """`floats` says where the parameter's floats go, which may take a round trip to learn."""
     array = arrays.plain(array)
     if pa.types.is_float16(array.type):  # its own shortest digits would be another BINARY_FLOAT
         array = array.cast(pa.float32())
@@ -63,19 +107,22 @@ def bind_parameter(
     if not pa.types.is_integer(array.type):
         choice.observe(array)
     column = choice.column
-    if column.type in _FLOAT_TYPES and (target is None or target.type not in _FLOAT_TYPES):
+    if column.type in FLOAT_TYPES and (len(array) == 1 or floats() != Floats.TO_BINARY):
         # As NUMBER, 0.1 stays 0.1 in a NUMBER column, and an index on that column stays usable.
         try:
-            return _write(array, _NUMBER, facts)
-        except Unfit:
-            pass  # NaN, infinity or beyond NUMBER's range
+            return bind_as(array, _NUMBER, facts)
+        except Unfit:  # NaN, infinity or beyond NUMBER's range
+            pc = arrays.compute()
+            is_number = pc.invert(pc.is_nan(array))
+            if is_number.false_count and floats() in (Floats.TO_OTHER, Floats.UNKNOWN):
+                raise Unfit(STRAY_NAN, pc.index(is_number, False).as_py()) from None
     elif column.type == Type.NUMBER:
         is_plsql_flag = kind is Kind.PLSQL and pa.types.is_boolean(array.type)
         column = Column("", Type.BOOLEAN) if is_plsql_flag else _NUMBER
-    return _write(array, column, facts)
+    return bind_as(array, column, facts)
 
 
-def _write(array: Any, column: Column, facts: Negotiated) -> Bind:
+def bind_as(array: Any, column: Column, facts: Negotiated) -> Bind:
     writer = writer_for(array.type, Destination(column, facts))
     assert writer is not None  # the column was chosen for the type
     return writer(array)

@@ -61,7 +61,7 @@ class Mapping(NamedTuple):
 
     @classmethod
     def of(cls, options: Options) -> "Mapping":
-        return cls._make(options.values(_MAPPING_OPTIONS))
+        return cls._make(options[name] for name in _MAPPING_OPTIONS)
 
 
 _MAPPING_OPTIONS = tuple("sdo.srid" if name == "srid" else name for name in Mapping._fields)
@@ -85,6 +85,11 @@ class Plan:
     # Whether the builders' own buffers are the whole result, with nothing left to assemble.
     is_flat: bool = False
     idle_scanner: Any = None  # left by a small result, for the cursor's next one
+    # NUMBER columns whose Arrow type is not the user's choice, so that rows hold plain numbers.
+    numbers: set[int] = field(default_factory=set)
+    # The DB-API layer's, kept for the cursor's next result.
+    converters: Any = None
+    description: Any = None
 
 
 def plan_result(columns: tuple[Column, ...], mapping: Mapping, facts: Negotiated) -> Plan:
@@ -96,6 +101,10 @@ def plan_result(columns: tuple[Column, ...], mapping: Mapping, facts: Negotiated
         maker = _maker(column, wanted, mapping, facts)
         type = pa.utf8() if column.is_xml else _BINARY if maker is _opaque else maker().type
         metadata = {TYPE_KEY: oracle_type(column)}
+        if column.type in _NUMBER_TYPES and wanted is None:
+            is_mapped = is_unconstrained(column) and mapping.number_mapping != "auto"
+            if not (is_mapped or (type == pa.utf8() and mapping.number_mapping == "string")):
+                plan.numbers.add(index)
         if column.is_xml:
             plan.xml.append(index)
         elif column.is_geometry:

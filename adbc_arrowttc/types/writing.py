@@ -38,7 +38,7 @@ Writer = Callable[[Any], Bind]
 
 WIDEN = "widen the column with ALTER TABLE ... MODIFY, or replace the table"
 # Sizes at which Oracle makes a new child cursor anyway, so that others need no new description.
-_BIND_SIZES = (32, 128, 1000, 2000, 4000)
+BIND_SIZES = (32, 128, 1000, 2000, 4000)
 _TEXT = pa.large_utf8()
 _ROUNDING = "would be rounded; use a column that holds it, or set ingest.rounding=allow"
 
@@ -153,10 +153,14 @@ def _boolean_writer(type: Any, destination: Destination) -> Writer | None:
     return _encoding(Type.BOOLEAN, BooleanEncoder()) if pa.types.is_boolean(type) else None
 
 
+def sized_slot(type: int, form: int, size: int, facts: Negotiated) -> Slot:
+    """For text or bytes whose longest value has `size`."""
+    roomy = Slot(type, next((each for each in BIND_SIZES if each >= size), size), form)
+    return roomy._replace(size=size) if roomy.is_long(facts) else roomy
+
+
 def _sized(type: int, form: int, values: Any, facts: Negotiated) -> Bind:
-    size = longest(values)
-    roomy = Slot(type, next((each for each in _BIND_SIZES if each >= size), size), form)
-    return Bind(roomy._replace(size=size) if roomy.is_long(facts) else roomy, values)
+    return Bind(sized_slot(type, form, longest(values), facts), values)
 
 
 def _check_length(array: Any, bind: Bind, destination: Destination) -> Bind:

@@ -18,7 +18,9 @@ from benchmarks.server.backend import SINK
 from benchmarks.server.wire import EncryptedWire, Wire
 from benchmarks.shapes import GEOMETRY, SHAPES
 
-SOURCE = re.compile(rf'(?i)\s*SELECT \* FROM "?BENCH_({"|".join(SHAPES)})_(\d+)"?\s*$')
+SOURCE = re.compile(
+    rf'(?i)\s*SELECT \* FROM "?BENCH_({"|".join(SHAPES)})_(\d+)"?(?: WHERE :1 > 0)?\s*$'
+)
 INSERT = re.compile(rf"(?i)\s*INSERT\s+(?:/\*.*?\*/\s*)?INTO {SINK}")
 NEEDS_DEFINE = {consts.TNS_TYPE_CLOB, consts.TNS_TYPE_JSON, consts.TNS_TYPE_VECTOR}
 CURSOR_IDS = range(30_000, 60_000)  # Clear of the Mirror's own, which count up from 1.

@@ -49,6 +49,8 @@ def describe_column(column: Column, geometry_oid: bytes) -> ColumnMeta:
     sizes = [int(digits) for digits in re.findall(r"(?<=[(,])\d+", column.oracle_type)]
     not_text = functools.partial(ColumnMeta, name, max_size=0, charset=0, csfrm=0)
     match column.oracle_type.partition("(")[0]:
+        case "NUMBER" if column.is_bare_number:
+            return not_text(consts.TNS_TYPE_NUMBER, 22, precision=0, scale=-127)
         case "NUMBER":
             return not_text(consts.TNS_TYPE_NUMBER, 22, precision=sizes[0], scale=sizes[1])
         case "BINARY_DOUBLE":

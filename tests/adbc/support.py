@@ -5,16 +5,24 @@ import time
 
 import pyarrow as pa
 import pytest
-from adbc_driver_manager import AdbcStatusCode, Error
+from adbc_driver_manager import AdbcConnection, AdbcStatusCode, Error, dbapi
 
+import adbc_arrowttc
 from tests.sandbox.sessions import OPEN_CURSORS
 
 NUMBERS = "SELECT CAST(level AS NUMBER(9)) n FROM dual CONNECT BY level <= {}"
 
 
+def connect_stock(uri, autocommit=False, **options):
+    """With the manager's own classes, which reach the driver through its C API."""
+    database = adbc_arrowttc.connect(uri, **options)
+    return dbapi.Connection(database, AdbcConnection(database), autocommit=autocommit)
+
+
 def run(connection, sql, parameters=None):
     with connection.cursor() as cursor:
-        return cursor.execute(sql, parameters).fetchall()
+        cursor.execute(sql, parameters)
+        return cursor.fetchall() if cursor.description else []
 
 
 def ingest(connection, name, data, mode="create", options=None, **named):

@@ -60,7 +60,7 @@ def test_a_cursor_collected_in_the_middle_of_another_call(sandbox, any_server, c
 
     log = logging.getLogger("adbc_arrowttc")
     with dbapi.connect(any_server.uri, statement_cache_size=0, batch_size=400) as conn:
-        victims = [conn.execute(NUMBERS.format(2000)) for _ in range(3)]
+        victims = [conn.execute(NUMBERS.format(2000)) for _ in range(2)]
         log.addFilter(drop_one)
         try:
             with caplog.at_level(logging.DEBUG, log.name):

@@ -1,10 +1,7 @@
-"""Cancel from another thread, and Ctrl-C."""
+"""Cancel from another thread."""
 
 import contextlib
 import itertools
-import signal
-import subprocess
-import sys
 import threading
 import time
 
@@ -159,82 +156,3 @@ def test_cancels_that_race_with_calls_never_give_a_wrong_outcome(any_link, table
             done.set()
         pestering.result()
         assert cancelled and stored(conn, table) == kept
-
-
-# Each line of input is a statement to be interrupted. The answer says how it ended.
-INTERRUPTED = """
-import sys, time, pyarrow as pa
-from adbc_arrowttc import dbapi
-from tests.adbc.support import NUMBERS, ids, is_usable, source
-def endless():
-    print("pulling", flush=True)
-    while True:
-        yield ids(7)
-        time.sleep(0.01)
-with dbapi.connect(sys.argv[1]) as conn:
-    print("ready", flush=True)
-    for line in sys.stdin:
-        try:
-            with conn.cursor() as cursor:
-                exec(line)
-            ending = "nothing"
-        except (KeyboardInterrupt, dbapi.Error) as error:
-            ending = getattr(error, "status_code", None)
-            ending = ending.name if ending else type(error).__name__
-        print(ending, is_usable(conn), flush=True)
-"""
-
-
-@contextlib.contextmanager
-def interruptible(uri):
-    """Gives a function that runs a statement in a child, and sends SIGINT once `when` returns."""
-
-    def interrupt(statement, when, then=lambda: None):
-        print(statement, file=child.stdin, flush=True)
-        when(child)
-        child.send_signal(signal.SIGINT)
-        then()
-        return child.stdout.readline().strip()
-
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", INTERRUPTED, uri], **pipes) as child:
-        try:
-            assert child.stdout.readline() == "ready\n"
-            yield interrupt
-        finally:
-            child.kill()
-
-
-def test_ctrl_c_stops_a_query_and_an_ingest(sandbox, any_link, conn, locked):
-    with interruptible(any_link.uri) as interrupt:
-        for statement in (
-            f"cursor.execute('SELECT * FROM {locked} FOR UPDATE')",
-            f"cursor.adbc_ingest('{locked}', ids(1), 'append')",
-        ):
-            ending = interrupt(statement, lambda _: wait_for_a_blocked_session(sandbox))
-            assert ending == "CANCELLED True"
-        statement = f"cursor.adbc_ingest('{locked}', source(endless()), 'append')"
-        assert interrupt(statement, lambda child: child.stdout.readline()) == "CANCELLED True"
-
-
-@pytest.mark.parametrize("link", [{}, {"presents": "12.1"}, {"encryption": "required"}], ids=str)
-def test_ctrl_c_stops_a_fetch_and_a_commit(sandbox, link):
-    def when(child):
-        child.stdout.readline()
-        time.sleep(0.3)  # lets it enter the call
-
-    def then():
-        wait_until(lambda: has_broken_off(proxy))
-        proxy.resume()
-
-    query = "cursor.execute(NUMBERS.format(3000)); print(flush=True); cursor."
-    with Proxy(sandbox.mirror(**link)) as proxy, interruptible(proxy.uri) as interrupt:
-        for statement, round_trip, offset, ending in [
-            (query + "fetch_arrow_table()", 1, 9000, "CANCELLED"),
-            (query + "fetchall()", 1, 0, "CANCELLED"),
-            (query + "fetch_record_batch().read_all()", 1, 9000, "KeyboardInterrupt"),
-            ("print(flush=True); conn.commit()", 0, 3, "KeyboardInterrupt"),
-        ]:
-            proxy.clear()
-            proxy.stall(offset, round_trip)
-            assert interrupt(statement, when, then) == f"{ending} True"

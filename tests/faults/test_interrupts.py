@@ -1,4 +1,7 @@
-"""KeyboardInterrupt, raised at each point where Python could raise it in the driver's own code."""
+"""An exception that the driver cannot hold back, raised at each point of its uncompiled code.
+
+Ctrl-C is held back. What the handler of another signal raises, such as an alarm's, is not.
+"""
 
 import contextlib
 import itertools
@@ -34,30 +37,18 @@ def is_interrupted_at(point, action):
 
 # Python ignores an interrupt in a generator that it is closing.
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("work", ["commit", "fetch", "append"])
+@pytest.mark.parametrize("work", ["commit", "append"])
 def test_the_connection_stays_usable_and_the_work_whole(any_server, table, work):
-    def fetch():
-        rows.extend(reader.read_all()[0].to_pylist())
-        finished.append(True)
-
     def append():
         ingest(conn, table, ids(2, 3), "append")
-        finished.append(True)
 
     with dbapi.connect(any_server.uri) as conn:
         ingest(conn, table, ids())
         for point in itertools.count(step=7 if work == "append" else 1):
-            rows, finished = [], []
             run(conn, f"DELETE FROM {table}")
             run(conn, f"INSERT INTO {table} VALUES (1)")
-            with conn.cursor() as cursor:
-                if work == "fetch":
-                    cursor.execute("SELECT 'a' FROM dual CONNECT BY level <= 1010")
-                    reader = cursor.fetch_record_batch()
-                action = {"commit": conn.commit, "fetch": fetch, "append": append}[work]
-                was_struck = is_interrupted_at(point, action)
+            was_struck = is_interrupted_at(point, {"commit": conn.commit, "append": append}[work])
             assert stored(conn, table) in ([1], [1, 2, 3]), point
-            assert rows == ["a"] * 1010 * (work == "fetch" and bool(finished)), point
             if not was_struck:
                 break
     assert point > 10

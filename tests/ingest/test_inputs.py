@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import math
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -45,8 +46,8 @@ def test_created_tables_read_back_equal(conn, table, data):
     [
         ("TIMESTAMP WITH TIME ZONE", pa.array([0], pa.timestamp("s", "Asia/Tokyo")), [EPOCH]),
         ("TIMESTAMP WITH LOCAL TIME ZONE", pa.array([0], pa.timestamp("s", "Asia/Tokyo")), [EPOCH]),
-        ("NUMBER", pa.array([0.1, 19.99]), ["0.1", "19.99"]),
-        ("NUMBER", pa.array([0.1], pa.float32()), ["0.1"]),
+        ("NUMBER", pa.array([0.1, 19.99]), [Decimal("0.1"), Decimal("19.99")]),
+        ("NUMBER", pa.array([0.1], pa.float32()), [Decimal("0.1")]),
         ("VARCHAR2(3 CHAR)", ["año"], ["año"]),
         ("NVARCHAR2(5)", ["Ωμέγα", "🙂"], ["Ωμέγα", "🙂"]),
         ("NCLOB", ["Ωμέγα", "🙂"], ["Ωμέγα", "🙂"]),
@@ -154,8 +155,8 @@ def test_a_schema_set_on_the_statement_stays(conn, table):
                 cursor.adbc_ingest(table, source([ids(1)]))
 
 
-def test_a_querys_parameters_are_never_ingested(conn, table):
-    with conn.cursor() as cursor:
+def test_a_querys_parameters_are_never_ingested(stock_conn, conn, table):
+    with stock_conn.cursor() as cursor:
         cursor.execute("SELECT :1 FROM dual", ["a"])
         with pytest.raises(TypeError):
             cursor.adbc_ingest(table, 42)

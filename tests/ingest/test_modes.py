@@ -227,7 +227,7 @@ def test_append_needs_no_right_to_select(sandbox, conn, server, table):
     run(conn, f"DROP SYNONYM S{table}")
     with fails("INVALID_DATA", "round"):
         ingest(conn, table, {"n": pa.array(["1.25"]).cast(pa.decimal128(3, 2))}, "append")
-    assert run(conn, f"select n * 2, s, f from {table}") == [("3", "é", 1e300)]
+    assert run(conn, f"select n * 2, s, f from {table}") == [(3, "é", 1e300)]
 
 
 def test_a_long_value_in_the_last_spilled_batch_sizes_the_column(conn, table, monkeypatch):

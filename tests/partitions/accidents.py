@@ -8,9 +8,8 @@ import os
 import signal
 from pathlib import Path
 
-from adbc_driver_manager import dbapi
-
 from adbc_arrowttc import dask as ours
+from adbc_arrowttc import dbapi
 
 
 def strike(point: str) -> None:

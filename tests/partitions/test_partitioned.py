@@ -80,7 +80,7 @@ def test_the_benchmarks_server_gives_the_generated_rows(fast):
 def test_threads_wait_for_a_slow_consumer(fast):
     with read_partitioned(fast.uri, ENDLESS, partition_on="id") as reader:
         for _ in range(12):
-            wait_until(lambda: len(reader._pool._ready) == 4)
+            wait_until(lambda: len(reader._source.pool._ready) == 4)
             # Each connection holds at most a reply of 32 MB as batches.
             assert pa.total_allocated_bytes() < 4 * 64 << 20
             reader.read_next_batch()

@@ -27,7 +27,9 @@ def test_each_execution_gives_its_own_rows_and_they_outlive_the_next(any_conn, t
 
 
 def test_a_changed_mapping_is_not_served_by_the_old_builders(conn):
+    half = Decimal("0.5")
     with conn.cursor() as cursor:
-        for mapping, expected in [("auto", "0.5"), ("double", 0.5), ("auto", "0.5")] * 2:
+        for mapping, expected in [("string", "0.5"), ("double", 0.5), ("auto", half)] * 2:
             cursor.adbc_statement.set_options(number_mapping=mapping)
             assert cursor.execute("SELECT 1/2 FROM dual").fetchall() == [(expected,)]
+            assert type(cursor.execute(None).fetchone()[0]) is type(expected)

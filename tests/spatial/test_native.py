@@ -10,8 +10,6 @@ import shapely
 from adbc_arrowttc.types.extensions import interpreted
 from tests.adbc.support import fails
 
-parameters = pytest.mark.xfail(strict=True, reason="parameters")
-
 SHELL = [(0, 0), (4, 0), (4, 4), (0, 0)]
 HOLE = [(2, 1), (3, 2), (3, 1), (2, 1)]
 FAR = [(10, 10), (14, 10), (14, 14), (10, 10)]
@@ -161,7 +159,6 @@ def test_a_geometry_within_a_struct_is_refused(cursor, table):
         cursor.adbc_ingest(table, pa.table({"PLACE": native("point", [(1, 2)]).to_struct_array()}))
 
 
-@parameters
 @pytest.mark.parametrize("method", ["execute", "executemany"])
 @pytest.mark.parametrize("layout", ["native", "wkt"])
 def test_as_parameters(store, cursor, table, stored, method, layout):

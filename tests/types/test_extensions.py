@@ -14,8 +14,6 @@ from adbc_arrowttc.types.json_text import to_json
 from tests.adbc.support import fails, ingest, stored, table_names
 from tests.types.tables import oracle_types, read, run
 
-parameters = pytest.mark.xfail(strict=True, reason="parameters")
-
 MONTHS = pandas.Series([pandas.Period("2024-01"), None])
 BANDS = pandas.arrays.IntervalArray.from_tuples([(0, 5), None, (5, 9)], closed="left")
 BANDS_AS_JSON = [
@@ -237,13 +235,11 @@ def test_the_ways_out_work(conn, table, data, expected):
     assert stored(conn, table) == expected
 
 
-@parameters
 def test_a_period_is_refused_as_a_parameter(conn):
     with fails("NOT_IMPLEMENTED", 'column "V" .*pandas.period'):
         read(conn, "SELECT :1 FROM dual", batch_of(*typed(MONTHS[:1])))
 
 
-@parameters
 def test_intervals_as_parameters(conn, table):
     run(conn, f"CREATE TABLE {table} (v JSON)")
     with conn.cursor() as cursor:

@@ -13,7 +13,10 @@ import pyarrow as pa
 
 from adbc_arrowttc.adbc.partitions.ranges import Key, KeyType, Range
 from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.session.parameters import BoundRow
 from adbc_arrowttc.session.session import Session
+from adbc_arrowttc.ttc.columns import Type
+from adbc_arrowttc.ttc.slots import Bind, Slot
 from adbc_arrowttc.ttc.sql import Kind, parse
 
 MARK, VERSION = b"ArrowTTC", 1
@@ -27,7 +30,7 @@ _BOUND = re.compile(r"-?(Infinity|\d{1,70}(\.\d{1,70})?(E[+-]\d{1,3})?)", re.ASC
 @dataclass(frozen=True)
 class Descriptor:
     query: str
-    parameters: Any  # a record batch of one row, or None
+    parameters: Any  # a record batch of one row, a BoundRow or None
     by_name: bool
     options: dict[str, str | None]
     schema: Any
@@ -37,8 +40,9 @@ class Descriptor:
     range: Range
 
     def to_bytes(self) -> bytes:
-        parameters = self.parameters
-        fields = {
+        is_bound = isinstance(self.parameters, BoundRow)
+        parameters = None if is_bound else self.parameters
+        fields: dict[str, Any] = {
             "query": self.query,
             "parameters": None if parameters is None else _as_text(_ipc(parameters)),
             "by_name": self.by_name,
@@ -52,6 +56,11 @@ class Descriptor:
             "high": str(self.range.high),
             "has_nulls": self.range.has_nulls,
         }
+        if is_bound:
+            fields["binds"] = [
+                [*slot[:3], _as_text(values.slice(0, 1)[0].as_buffer() or b"")]
+                for slot, values in self.parameters.binds
+            ]
         document = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
         if len(document) > LARGEST:
             raise DriverError(
@@ -99,9 +108,13 @@ class Descriptor:
         if parse(get("query", str)).kind is not Kind.QUERY:
             raise ValueError("its SQL is not a query")
         parameters = get("parameters", str, nothing)
+        if parameters is not None:
+            parameters = _one_row(_as_buffer(parameters))
+        elif "binds" in fields:
+            parameters = BoundRow([_bind(entry) for entry in get("binds", list)])
         return cls(
             fields["query"],
-            None if parameters is None else _one_row(_as_buffer(parameters)),
+            parameters,
             get("by_name", bool),
             options,
             pa.ipc.read_schema(_as_buffer(get("schema", str))),
@@ -151,6 +164,16 @@ def _ipc(batch: Any) -> Any:
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return sink.getvalue()
+
+
+def _bind(entry: Any) -> Bind:
+    """From its type, size and character form, and its value as it is sent."""
+    if not isinstance(entry, list) or [*map(type, entry)] != [int, int, int, str]:
+        raise ValueError("a bind is not three numbers and a value")
+    if not (0 <= entry[1] <= 4 * LARGEST and 0 <= entry[2] <= 2):
+        raise ValueError("a bind's size or form is out of range")
+    value = _as_buffer(entry[3]).to_pybytes()
+    return Bind(Slot(Type(entry[0]), *entry[1:3]), pa.array([value], pa.binary()))
 
 
 def _one_row(buffer: Any) -> Any:

@@ -16,6 +16,7 @@ from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.options import Options
 from adbc_arrowttc.session import query
 from adbc_arrowttc.session.chunks import batches_of
+from adbc_arrowttc.session.parameters import BoundRow, PythonRows, parameters_for
 from adbc_arrowttc.session.session import Session
 from adbc_arrowttc.ttc.sql import Kind, Sql, quote_name
 from adbc_arrowttc.types.reading import Mapping
@@ -26,6 +27,10 @@ _RETRIES, _RETRY_PAUSE = 20, 0.5
 
 def plan(session: Session, sql: Sql, data: Any, options: Options) -> tuple[Any, list[bytes]]:
     """The result's schema, and a descriptor for each partition."""
+    if isinstance(data, PythonRows):  # which a descriptor carries as they are sent
+        is_strict = options["placeholder_order"] == "strict"
+        ((sql, binds, _),) = parameters_for(session, sql, data, is_strict=is_strict)
+        data = BoundRow(binds)
     planner = _Planner(session, sql, data, options)
     for _ in range(_RETRIES):
         try:
@@ -103,6 +108,8 @@ class _Planner:
 
 
 def _one_row(data: Any) -> Any:
+    if isinstance(data, BoundRow):
+        return data
     if data is None or not data.schema.names:
         return None
     row = None

@@ -10,8 +10,9 @@ from adbc_arrowttc.adbc.partitions.view import InlineView
 from adbc_arrowttc.adbc.stream import Source
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.options import Options, Scope
+from adbc_arrowttc.session.parameters import parameters_for
 from adbc_arrowttc.session.session import Session
-from adbc_arrowttc.session.statements import Parameters, run_query
+from adbc_arrowttc.session.statements import run_query
 from adbc_arrowttc.ttc.sql import parse
 from adbc_arrowttc.types import geometry
 from adbc_arrowttc.types.reading import Mapping
@@ -46,7 +47,7 @@ def read(session: Session, descriptor: bytes, options: Options) -> Source:
 
 def open_query(session: Session, text: str, data: Any, by_name: bool, mapping: Mapping) -> Source:
     sql = parse(text)
-    parameters = Parameters(session, sql, data, by_name, mapping.srid)
+    parameters = parameters_for(session, sql, data, by_name, mapping.srid)
     source: Source = run_query(session, sql, parameters, mapping)
     return source
 
@@ -56,6 +57,7 @@ class _AsPlanned:
 
     def __init__(self, source: Source, partition: Descriptor) -> None:
         self.schema = schema = partition.schema
+        self.plan = source.plan
         self._has_snapshot = partition.scn is not None
         self._source = source
         # Through IPC, as the planned one came, which turns registered extensions into types.

@@ -70,7 +70,7 @@ def as_of(session: Session, scn: int | None) -> Iterator[None]:
                     session.execute(_ENABLE, scn)
                 except DriverError as error:
                     # Only a cancel leaves it open whether the call took effect.
-                    must_disable = error.status is Status.CANCELLED
+                    must_disable = error.status in (Status.CANCELLED, Status.TIMEOUT)
                     raise
             yield
         except DriverError as error:

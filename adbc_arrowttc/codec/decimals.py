@@ -1,0 +1,79 @@
+# cython: language_level=3
+"""Makes `Decimal` objects from an integer and a scale.
+
+The decimal module has no C interface, and its quickest call takes longer than all the rest of a
+row. A number of one word is therefore written into a new object directly. That is done only if, on
+import, it gives the very bytes that the module's own constructor does.
+"""
+
+import decimal
+from typing import Any
+
+import cython
+from cython.cimports.adbc_arrowttc.codec.decimals import Layout, PyType_GenericAlloc
+from cython.cimports.cpython.object import PyObject, PyTypeObject
+from cython.cimports.libc.stdint import int64_t, uint64_t
+
+_DECIMAL = cython.declare(type, decimal.Decimal)
+# Under the program's own context, arithmetic could round.
+_multiply = cython.declare(object, decimal.Context(80, Emin=-999, Emax=999, traps=[]).multiply)
+_UNITS = cython.declare(list, [decimal.Decimal(f"1E-{scale}") for scale in range(39)])
+_TENS = cython.declare(uint64_t[20], [10**n for n in range(20)])
+_NEGATIVE = cython.declare(cython.int, 1)
+_STATIC = cython.declare(cython.int, 16 | 32)  # neither the number nor its words are to be freed
+
+
+def scaled(digits: object, scale: cython.int) -> object:
+    """`digits` / 10 ** `scale`, for an int of up to 80 digits and a scale from 0 to 38."""
+    return _multiply(_UNITS[scale], digits)
+
+
+def make_decimal(digits: int64_t, scale: cython.int) -> object:
+    """The same for 64 bits."""
+    return _written(digits, scale) if _is_layout_known else scaled(digits, scale)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _layout(number: object) -> cython.pointer[Layout]:
+    return cython.cast(cython.pointer[Layout], cython.cast(cython.pointer[PyObject], number) + 1)
+
+
+@cython.cfunc
+@cython.inline
+def _written(digits: int64_t, scale: cython.int) -> object:
+    size: uint64_t = digits
+    size = -size if digits < 0 else size
+    count: cython.int = 1
+    for power in range(1, 9 if size < _TENS[9] else 19):
+        count += size >= _TENS[power]
+    number = PyType_GenericAlloc(cython.cast(cython.pointer[PyTypeObject], _DECIMAL), 0)
+    fields = _layout(number)
+    fields.hash, fields.flags = -1, _STATIC | _NEGATIVE * (digits < 0)
+    fields.exponent, fields.digits, fields.length, fields.capacity = -scale, count, 1, 4
+    fields.words = fields.own_words
+    fields.own_words[0] = size
+    return number
+
+
+def _has_layout() -> bool:
+    """It only reads, and only within objects whose size it has checked."""
+    kind = cython.cast(cython.pointer[PyTypeObject], _DECIMAL)
+    if kind.tp_basicsize != cython.sizeof(PyObject) + cython.sizeof(Layout):
+        return False
+    samples: list[Any] = [(0, 2), (7, 0), (-12345, 3), (10**9, 38), (-(2**63), 1), (2**63 - 1, 18)]
+    for digits, scale in samples:
+        number = decimal.Decimal(f"{digits}E-{scale}")
+        fields = _layout(number)
+        found = (fields.hash, fields.flags, fields.exponent, fields.digits, fields.length)
+        expected = (-1, _STATIC | _NEGATIVE * (digits < 0), -scale, len(str(abs(digits))), 1)
+        if found != expected or fields.capacity != 4 or fields.words != fields.own_words:
+            return False
+        if fields.own_words[0] != abs(digits):
+            return False
+    return True
+
+
+_is_layout_known = cython.declare(cython.bint, _has_layout())
+IS_WRITTEN_DIRECTLY = _is_layout_known

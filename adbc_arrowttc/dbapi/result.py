@@ -1,0 +1,177 @@
+# cython: language_level=3
+"""A cursor's result, which row fetches and Arrow fetches take from in turn.
+
+This module is compiled so that no other thread, and no KeyboardInterrupt, comes between taking a
+row and counting it.
+"""
+
+from typing import Any
+
+import cython
+import pyarrow as pa
+from cython.cimports.adbc_arrowttc.codec.arenas import start_prefaulting, stop_prefaulting
+from cython.cimports.adbc_arrowttc.codec.python import PyObject_GC_Track, PyObject_GC_UnTrack
+from cython.cimports.cpython.exc import PyErr_CheckSignals
+
+from adbc_arrowttc.codec.faults import Unfit
+from adbc_arrowttc.codec.packed import as_record_batch
+from adbc_arrowttc.codec.python_decode import RowBatch, converter_for
+from adbc_arrowttc.dbapi.type_codes import describe
+from adbc_arrowttc.errors import DriverError, Status
+
+# Values made at a time: enough to work a column at a time, and few enough to stay in the cache.
+_BLOCK_VALUES = cython.declare(cython.Py_ssize_t, 1024)
+
+
+def as_imported(schema: Any) -> Any:
+    """As a reader of a C stream sees it, to which a registered extension is a type."""
+    return pa.Schema._import_from_c_capsule(schema.__arrow_c_schema__())
+
+
+@cython.final
+@cython.cclass
+class Result:
+    """Rows are made a block ahead, but only those that were handed out count as read."""
+
+    stream = cython.declare(object, visibility="readonly")
+    position = cython.declare(cython.Py_ssize_t, visibility="readonly")  # rows handed out
+    is_query = cython.declare(cython.bint, visibility="readonly")
+    _batch: Any  # a RowBatch that has rows left
+    _batch_row: cython.Py_ssize_t  # its first that is not in the block
+    _block: list[Any] | None
+    _block_row: cython.Py_ssize_t  # its first that was not handed out
+    _arrow_schema: Any
+    _is_busy: cython.bint
+
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+        self.is_query = stream.plan is not None
+
+    @property
+    def schema(self) -> Any:
+        if self._arrow_schema is None:
+            schema, plan = self.stream.schema, self.stream.plan
+            self._arrow_schema = as_imported(schema) if plan and plan.geometries else schema
+        return self._arrow_schema
+
+    @property
+    def description(self) -> list[Any] | None:
+        plan = self.stream.plan
+        if plan is None:
+            return None
+        if plan.description is None:
+            plan.description = [describe(column) for column in plan.columns]
+        return list(plan.description)
+
+    def next_row(self, factory: Any, end: Any) -> Any:
+        """The row, or what `factory` makes of it, or `end`."""
+        if not self._has_rows():
+            return end
+        assert self._block is not None
+        row = self._block[self._block_row]
+        self._block_row += 1
+        self.position += 1
+        return row if factory is None else factory(*row)
+
+    def next_rows(self, count: cython.Py_ssize_t, factory: Any) -> list[Any]:
+        rows: list[Any] = []
+        PyObject_GC_UnTrack(cython.cast(cython.p_void, rows))  # or each collection would walk it
+        start_prefaulting()
+        try:
+            while len(rows) < count and self._has_rows():
+                assert self._block is not None
+                taken = self._block
+                if self._block_row or len(taken) > count - len(rows):
+                    taken = taken[self._block_row : self._block_row + count - len(rows)]
+                self._block_row += len(taken)
+                self.position += len(taken)
+                rows += taken if factory is None else [factory(*row) for row in taken]
+                PyErr_CheckSignals()
+        except BaseException as error:  # rows are lost with it, so the rest would come back short
+            self.fail(error)
+            raise
+        finally:
+            stop_prefaulting()
+            PyObject_GC_Track(cython.cast(cython.p_void, rows))
+        return rows
+
+    def next_batch(self) -> Any:
+        """The next rows as Arrow, or None at the end. It may be a batch that is only to export."""
+        self._begin()
+        try:
+            batch, first = self._batch, self._batch_row
+            if self._block is not None:
+                first -= len(self._block) - self._block_row
+            self._batch = self._block = None
+            if batch is not None and first < batch.count:
+                rows = batch.as_arrow(self.schema, first)
+            else:
+                rows = self.stream.next_batch()
+            self.position += 0 if rows is None else len(rows)
+            return rows
+        finally:
+            self._is_busy = False
+
+    def next_record_batch(self) -> Any:
+        batch = self.next_batch()
+        return None if batch is None else as_record_batch(batch, self.schema)
+
+    def fail(self, error: BaseException) -> None:
+        self._batch = self._block = None
+        self.stream.fail(error)
+
+    def close(self) -> None:
+        self._batch = self._block = None
+        self.stream.close()
+
+    @cython.cfunc
+    def _begin(self) -> cython.int:
+        if self._is_busy:
+            raise DriverError(
+                Status.INVALID_STATE, "the result is being read already; give each thread a cursor"
+            )
+        self._is_busy = True
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def _has_rows(self) -> cython.bint:
+        return (self._block is not None and self._block_row < len(self._block)) or self._refill()
+
+    @cython.cfunc
+    def _refill(self) -> cython.bint:
+        self._begin()
+        try:
+            batch, first = self._batch, self._batch_row
+            while batch is None or first == batch.count:
+                self._batch = self._block = None
+                self.stream.hurry()
+                arrow = self.stream.next_batch()
+                if arrow is None:
+                    return False
+                try:
+                    batch, first = RowBatch(arrow, self._converters(), batch), 0
+                except BaseException as error:
+                    self.fail(error)
+                    raise
+            self._batch, self._batch_row, self._block = batch, first, None
+            try:
+                block = batch.rows(first, max(32, _BLOCK_VALUES // batch.width))
+            except Unfit as unfit:
+                unfit.row = self.position
+                message = unfit.at(self.schema.names[unfit.column])
+                raise DriverError(Status.INVALID_DATA, message) from None
+            self._batch_row, self._block, self._block_row = first + len(block), block, 0
+            return True
+        finally:
+            self._is_busy = False
+
+    @cython.cfunc
+    def _converters(self) -> Any:
+        plan = self.stream.plan
+        if plan.converters is None:
+            plan.converters = [
+                converter_for(field.type, index in plan.numbers)
+                for index, field in enumerate(plan.schema)
+            ]
+        return plan.converters

@@ -1,0 +1,70 @@
+"""The options that the arguments of `connect` stand for, python-oracledb's among them."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.options.table import full_key
+
+_ORACLEDB_NAMES = {
+    "host": "server",
+    "newpassword": "new_password",
+    "program": "app_name",
+    "stmtcachesize": "statement_cache_size",
+}
+_URI = re.compile(r"\s*(?!tcps?://)\w+://", re.IGNORECASE)
+_CREDENTIALS = re.compile(r"[^/@:]+/.*@", re.DOTALL)
+
+
+def settings_of(
+    uri: str | None, db_kwargs: Mapping[str, Any] | None, options: Mapping[str, Any]
+) -> dict[str, str]:
+    """By ADBC key, as text."""
+    named = {name: value for name, value in options.items() if value is not None}
+    if uri and "dsn" not in named and _is_dsn(uri, named):
+        named["dsn"], uri = uri, None
+    defaults = {"placeholder_order": "strict"} if named.keys() & {"dsn", "host"} else {}
+    if "dsn" in named:
+        defaults |= _split_dsn(named.pop("dsn"))
+    given = {
+        **{full_key(name): value for name, value in defaults.items()},
+        **(db_kwargs or {}),
+        **{full_key(_ORACLEDB_NAMES.get(name, name)): value for name, value in named.items()},
+        **({"uri": uri} if uri else {}),
+    }
+    return as_settings(given)
+
+
+def as_settings(values: Mapping[str, Any]) -> dict[str, str]:
+    settings = {key: _as_text(value) for key, value in values.items() if value is not None}
+    for key, text in settings.items():
+        if "\0" in key + text:  # C would take it for the end
+            raise DriverError(
+                Status.INVALID_ARGUMENT, f"bad value for {key!r}: expected text without NUL"
+            )
+    return settings
+
+
+def _is_dsn(text: str, named: Mapping[str, Any]) -> bool:
+    """python-oracledb's first argument is a DSN, with or without a user and a password."""
+    return not _URI.match(text) and bool("user" in named or _CREDENTIALS.match(text))
+
+
+def _split_dsn(dsn: str) -> dict[str, str]:
+    import oracledb
+
+    user, password, server = oracledb.ConnectParams().parse_dsn_with_credentials(dsn)
+    parts = {"username": user, "password": password, "server": server}
+    return {name: part for name, part in parts.items() if part}
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, Mapping):  # the natural way to write column_types
+        return ",".join(f'"{name}"={type}' for name, type in value.items())
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, os.PathLike | bytes):
+        return os.fsdecode(value)
+    return str(getattr(value, "value", value))

@@ -1,0 +1,142 @@
+"""Binds a collection for the one placeholder of an IN list as its members.
+
+A short list gets a placeholder for each member, so that Oracle plans it as any other. The last
+member repeats up to the next of a few sizes, which keeps the statement's texts few. A list past
+Oracle's limit of 1,000 travels as one JSON array, which JSON_TABLE turns into rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from adbc_arrowttc.codec.faults import Unfit
+from adbc_arrowttc.codec.python_encode import Floats, Form, Refusal, RowCollector
+from adbc_arrowttc.net.negotiated import Negotiated
+from adbc_arrowttc.ttc.columns import Column, Type
+from adbc_arrowttc.ttc.slots import Bind, Slot
+from adbc_arrowttc.ttc.sql import Kind, Sql, parse, placeholder_tokens, tokens
+from adbc_arrowttc.types import charsets, python_values
+from adbc_arrowttc.types.python_binds import bind_collected, new_collector
+
+_SIZES = (1, 4, 16, 64, 256, 1000)
+_NO_MEMBERS = "SELECT NULL FROM dual WHERE 1 = 0"
+_TIME = '\'YYYY-MM-DD"T"HH24:MI:SS.FF9'
+# For each form, the type of JSON_TABLE's column `v`, and the member as an expression of it.
+_FROM_JSON = {
+    Form.NOTHING: ("VARCHAR2(4000)", "v"),
+    Form.NUMBER: ("NUMBER", "v"),
+    Form.TEXT: ("VARCHAR2(4000)", "v"),
+    Form.BYTES: ("VARCHAR2(4000)", "HEXTORAW(v)"),
+    Form.DATE: ("VARCHAR2(40)", "TO_DATE(v, 'YYYY-MM-DD')"),
+    Form.TIMESTAMP: ("VARCHAR2(40)", f"TO_TIMESTAMP(v, {_TIME}')"),
+    Form.ZONED: ("VARCHAR2(40)", f"TO_TIMESTAMP_TZ(REPLACE(v, 'Z', ' +00:00'), {_TIME} TZH:TZM')"),
+}
+
+
+class Members:
+    """The `text` that replaces the placeholder, whose own placeholders have the `binds`."""
+
+    def __init__(
+        self, items: Any, name: str, sql: Sql, facts: Negotiated, declared: Column | None = None
+    ) -> None:
+        self._items = list(items)
+        self._kind, self._facts, self._declared = sql.kind, facts, declared
+        self.binds: dict[str, Bind] = {}
+        if not self._items:
+            self.text = _NO_MEMBERS
+        elif len(self._items) <= _SIZES[-1]:
+            binds = [bind_collected(run, sql.kind, facts, declared) for run in self._runs(1)]
+            size = next(size for size in _SIZES if size >= len(binds))
+            binds += binds[-1:] * (size - len(binds))
+            self.binds = {f"{name}_{number}": bind for number, bind in enumerate(binds, 1)}
+            self.text = ", ".join(f":{each}" for each in self.binds)
+        else:
+            self._as_json(name)
+
+    def _runs(self, most: int) -> list[Any]:
+        collector = new_collector(self._kind, self._facts, self._declared, most > 1)
+        collector.floats = collector.floats or Floats.UNSTORED
+        collector.adapt = _adapt_member
+        rows, members = RowCollector([collector], None), zip(self._items)
+        runs: list[Any] = []
+        done = 0
+        while done < len(self._items):
+            try:
+                refusal = rows.collect(members, None, most, 1 << 62)
+            except Unfit as unfit:
+                raise Unfit(f"member {done + rows.count + 1}: {unfit.problem}") from None
+            assert refusal != Refusal.NEEDS_TARGET
+            runs += rows.columns
+            done += rows.count
+            rows.next_run()
+        return runs
+
+    def _as_json(self, name: str) -> None:
+        first, *others = self._runs(len(self._items))
+        if others or first.form not in _FROM_JSON:
+            raise Unfit(
+                f"a list of over {_SIZES[-1]:,} members holds finite numbers, text, bytes, or "
+                "times that all have or all lack a zone; load others into a table, and join it"
+            )
+        type, member = _FROM_JSON[first.form]
+        text = python_values.to_json_text(self._items)
+        if charsets.first_foreign(pa.array([text], pa.large_utf8()), self._facts.charset) is None:
+            document = text.encode()
+        else:
+            type, document = "NVARCHAR2(2000)", _escaped(text)
+        # As LONG it is sent through a temporary LOB, whatever its size.
+        slot = Slot(Type.LONG, len(document), 1)
+        self.binds = {name: Bind(slot, pa.array([document], pa.large_binary()))}
+        self.text = (
+            f"SELECT {member} FROM JSON_TABLE(:{name}, '$[*]' "
+            f"COLUMNS (v {type} PATH '$' ERROR ON ERROR))"
+        )
+
+
+def _adapt_member(value: Any) -> Any:
+    if python_values.is_collection(value) or isinstance(value, dict):
+        raise Unfit("it is itself a collection; for several columns, load a table and join it")
+    return python_values.adapt(value)
+
+
+def _escaped(document: str) -> bytes:
+    """JSON in ASCII, which any character set holds."""
+    return "".join(
+        each if each.isascii() else "\\u" + each.encode("utf_16_be").hex("-", 2).replace("-", "\\u")
+        for each in document
+    ).encode()
+
+
+def member_name(parameter: int) -> str:
+    return f"ATTC_IN{parameter + 1}"
+
+
+def expand(sql: Sql, binds: Sequence[Bind], members: dict[int, Members]) -> tuple[Sql, list[Bind]]:
+    """The statement with its lists written out. `members` is by index among its placeholders."""
+    spans = {place.start: place for place in sql.list_places if place.index in members}
+    by_name: dict[str, Bind] = {}
+    pieces, end = [], 0
+    for place in spans.values():
+        text = members[place.index].text
+        pieces += [sql.text[end : place.start], text if place.has_parentheses else f" ({text})"]
+        by_name |= members[place.index].binds
+        end = place.end
+    expanded = parse("".join(pieces) + sql.text[end:])
+    others = iter([bind for index, bind in enumerate(binds) if index not in members])
+    return expanded, [by_name.get(name) or next(others) for name in expanded.placeholders]
+
+
+def check_places(sql: Sql, index: int) -> None:
+    """Raises unless the placeholder at `index` is the whole list, wherever it stands."""
+    places = [place for place in sql.list_places if place.index == index]
+    uses = 1
+    if sql.kind is Kind.PLSQL:  # which has one placeholder for each name
+        found = tokens(sql.text)
+        name = sql.text[places[0].start : places[0].end].upper()
+        uses = sum(found[at][0].upper() == name for at in placeholder_tokens(found))
+    if len(places) < uses or not all(place.is_alone for place in places):
+        raise Unfit(
+            "a collection stands for its members only as the one placeholder in IN (...); "
+            "put all the members in it, and use it nowhere else"
+        )

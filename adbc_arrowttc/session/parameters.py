@@ -1,0 +1,374 @@
+# cython: language_level=3, annotation_typing=False
+"""The rows bound to a statement, from Arrow or from Python, as runs that are ready to send."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from adbc_arrowttc.codec.faults import Unfit
+from adbc_arrowttc.codec.python_encode import Floats, Refusal, RowCollector
+from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.session import cancellation, in_lists, spatial
+from adbc_arrowttc.session.changes import MOST_ROWS
+from adbc_arrowttc.session.chunks import batches_of, chunks
+from adbc_arrowttc.session.rows import REQUEST_BYTES
+from adbc_arrowttc.session.session import Session
+from adbc_arrowttc.ttc.columns import Column
+from adbc_arrowttc.ttc.slots import Bind
+from adbc_arrowttc.ttc.sql import Sql
+from adbc_arrowttc.ttc.targets import Target, Use, targets_of
+from adbc_arrowttc.types import arrays, extensions, geometry, python_binds
+from adbc_arrowttc.types.parameters import (
+    FLOAT_TYPES,
+    bind_parameter,
+    match_columns,
+    match_names,
+    match_positions,
+)
+from adbc_arrowttc.types.python_values import is_collection
+
+# The statement, its binds in the order of its placeholders, and how many rows those hold.
+Run = tuple[Sql, list[Bind], int]
+
+_FLOATS_BY_USE = {
+    Use.UNKNOWN: Floats.UNKNOWN,
+    Use.UNSTORED: Floats.UNSTORED,
+    Use.BINARY_FLOAT: Floats.TO_BINARY,
+}
+_NEEDS_TARGET = int(Refusal.NEEDS_TARGET)
+
+
+class PythonRows:
+    """Parameters as DB-API gives them. `declared` has types by position or by name."""
+
+    def __init__(
+        self, rows: Iterable[Any], is_one_row: bool, declared: Mapping[Any, Column] | None = None
+    ) -> None:
+        self.rows = rows
+        self.is_one_row = is_one_row
+        self.declared = declared
+
+
+class BoundRow(NamedTuple):
+    """One row that is already a bind for each placeholder."""
+
+    binds: list[Bind]
+
+
+def parameters_for(
+    session: Session,
+    sql: Sql,
+    data: Any,
+    by_name: bool = False,
+    srid: int | None = None,
+    is_strict: bool = False,
+) -> "Parameters":
+    """`data` is None, a record batch, a reader of them, `PythonRows` or a `BoundRow`."""
+    if type(data) is PythonRows:
+        return _FromPython(session, sql, data, is_strict)
+    if data is None or type(data) is BoundRow:
+        return _Bound(session, sql, [] if data is None else data.binds)
+    return _FromArrow(session, sql, data, by_name, srid, is_strict)
+
+
+class Parameters:
+    """Iterating gives the runs, in the order of their rows."""
+
+    is_one_row: bool
+    _session: Session
+    _sql: Sql
+    _order: Sequence[int]  # for each placeholder, the index of its parameter
+
+    def __iter__(self) -> Iterator[Run]:
+        raise NotImplementedError
+
+    def _floats(self, parameter: int) -> int:
+        """Where the parameter's floats go. The first call may ask the server for the columns."""
+        if not self._uses:
+            self._uses: dict[int, list[Target | Use]] = {}
+            for index, uses in zip(self._order, targets_of(self._sql), strict=True):
+                self._uses.setdefault(index, []).extend(uses)
+            self._described: dict[tuple[str, str], tuple[Column, ...]] = {}
+        places = {
+            _FLOATS_BY_USE[use] if isinstance(use, Use) else self._floats_into(use)
+            for use in self._uses[parameter]
+        } - {Floats.UNSTORED}
+        return int(Floats.UNKNOWN if len(places) > 1 else next(iter(places), Floats.UNSTORED))
+
+    def _floats_into(self, target: Target) -> Any:
+        key, session = target[:2], self._session
+        if key not in self._described:
+            try:
+                text = f"SELECT {target.columns} FROM {target.table} WHERE 1 = 0"
+                self._described[key] = session.describe(text)
+            except DriverError as error:
+                if session.line.channel.broken or error.status in _NOT_THE_TABLES_FAULT:
+                    raise
+                self._described[key] = ()  # the user may insert without being allowed to select
+        columns = self._described[key]
+        if target.position >= len(columns):
+            return Floats.UNKNOWN
+        return Floats.TO_BINARY if columns[target.position].type in FLOAT_TYPES else Floats.TO_OTHER
+
+    def _list_parameters(self) -> set[int]:
+        return {self._order[place.index] for place in self._sql.list_places}
+
+    def _with_members(self, binds: list[Bind], lists: dict[int, Any], row: int) -> Run:
+        """One row, in which each of `lists`, by parameter, stands for its members."""
+        members, parameter = {}, 0
+        try:
+            for parameter, items in lists.items():
+                name, declared = in_lists.member_name(parameter), self._declared(parameter)
+                bound = in_lists.Members(items, name, self._sql, self._session.facts, declared)
+                for index in (i for i, each in enumerate(self._order) if each == parameter):
+                    in_lists.check_places(self._sql, index)
+                    members[index] = bound
+        except Unfit as unfit:
+            raise self._refusal(unfit, parameter, row) from None
+        return *in_lists.expand(self._sql, binds, members), 1
+
+    def _declared(self, parameter: int) -> Column | None:
+        return None
+
+    def _refusal(self, unfit: Unfit, parameter: int, first_row: int) -> DriverError:
+        name = self._sql.placeholders[self._order.index(parameter)]
+        message = f"parameter :{name}, row {first_row + unfit.row + 1}: {unfit.problem}"
+        return DriverError(Status.INVALID_DATA, message)
+
+
+_NOT_THE_TABLES_FAULT = (Status.CANCELLED, Status.TIMEOUT)
+
+
+class _Bound(Parameters):
+    def __init__(self, session: Session, sql: Sql, binds: list[Bind]) -> None:
+        if len(binds) != len(sql.placeholders):
+            match_positions(sql, 0)  # which raises
+        self._runs = ((sql, binds, 1),)
+        self.is_one_row = True
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self._runs)
+
+
+class _FromArrow(Parameters):
+    def __init__(
+        self,
+        session: Session,
+        sql: Sql,
+        data: Any,
+        by_name: bool,
+        srid: int | None,
+        is_strict: bool,
+    ) -> None:
+        self._session, self._sql = session, sql
+        data = extensions.interpreted(data)
+        self._fields = list(data.schema)
+        self._order = match_columns(sql, tuple(data.schema.names), by_name, is_strict)
+        self._data = data
+        self._geometries = {
+            index: spatial.GeometryWriter(session, field, spatial.geometry_type(session), srid)
+            for index, field in enumerate(self._fields)
+            if geometry.is_wkb(field)
+        }
+        self._lists = [
+            index
+            for index in self._list_parameters()
+            if arrays.is_list(arrays.plain_type(self._fields[index].type))
+        ]
+        self.is_one_row = isinstance(data, pa.RecordBatch) and len(data) == 1
+
+    def __iter__(self) -> Iterator[Run]:
+        sql, first = self._sql, 0
+        if not self._fields:
+            yield from ((sql, [], batch.num_rows) for batch in batches_of(self._data))
+            return
+        for columns in [self._data.columns] if self.is_one_row else chunks(batches_of(self._data)):
+            count = len(columns[0])
+            if not self._lists:
+                yield sql, self._bind(columns, first), count
+            for row in range(count) if self._lists else ():
+                yield self._bind_with_lists([each.slice(row, 1) for each in columns], first + row)
+            first += count
+
+    def _bind_with_lists(self, columns: list[Any], row: int) -> Run:
+        lists = {}
+        for index in self._lists:
+            if (items := arrays.plain(columns[index])[0]).is_valid:
+                lists[index] = items.values
+            columns[index] = None
+        return self._with_members(self._bind(columns, row), lists, row)
+
+    def _bind(self, columns: list[Any], first: int) -> list[Bind]:
+        binds = []
+        kind, facts = self._sql.kind, self._session.facts
+        for index, (field, array) in enumerate(zip(self._fields, columns, strict=True)):
+            if array is None:
+                field, array = pa.field("", pa.null()), pa.nulls(1)
+            try:
+                if index in self._geometries:
+                    binds.append(self._geometries[index](arrays.plain(array)))
+                else:
+                    floats = partial(self._floats, index)
+                    binds.append(bind_parameter(field, array, kind, facts, floats))
+            except Unfit as unfit:
+                raise self._refusal(unfit, index, first) from None
+        return [binds[index] for index in self._order]
+
+
+class _FromPython(Parameters):
+    def __init__(self, session: Session, sql: Sql, data: PythonRows, is_strict: bool) -> None:
+        self._session = session
+        self._sql = sql
+        self._data = data
+        self._is_strict = is_strict
+        self.is_one_row = data.is_one_row
+        self._keys: tuple[Any, ...] | None = None  # of the first row, if that is a mapping
+        self._first = 0  # of the run being collected, among all rows
+
+    def __iter__(self) -> Iterator[Run]:
+        if not self.is_one_row or self._sql.list_places:
+            return self._all_runs()
+        (row,) = self._data.rows
+        self._start(row)
+        return iter((self._next_run(iter((row,))),))
+
+    def _all_runs(self) -> Iterator[Run]:
+        rows = iter(self._data.rows)
+        row = cancellation.current().expose(next, rows, self)
+        if row is self:
+            return
+        self._start(row)
+        if not (lists := self._list_parameters()):
+            yield from self._runs(itertools.chain((row,), rows))
+            return
+        # Each row may need a statement text of its own, but those without a list go together.
+        plain: list[Any] = []
+        while row is not self:
+            values = list(self._values(row, self._first + len(plain)))
+            found = {index: values[index] for index in lists if is_collection(values[index])}
+            if found:
+                yield from self._runs(_drained(plain))
+                for index in found:
+                    values[index] = None
+            plain.append(values if self._keys is None else dict(zip(self._keys, values)))  # noqa: B905
+            if found:
+                ((_, binds, _),) = self._runs(_drained(plain))
+                yield self._with_members(binds, found, self._first - 1)
+            elif len(plain) == 4096:
+                yield from self._runs(_drained(plain))
+            row = self if self.is_one_row else cancellation.current().expose(next, rows, self)
+        yield from self._runs(_drained(plain))
+
+    def _start(self, row: Any) -> None:
+        """The first row says how all are matched to the placeholders."""
+        sql, facts = self._sql, self._session.facts
+        if type(row) is dict or (type(row) is not tuple and isinstance(row, Mapping)):
+            self._keys = tuple(row)
+            self._order = match_names(sql, tuple(map(str, self._keys)))
+            self._width = len(row)
+        else:
+            self._width = len(row if type(row) is tuple else _as_sequence(row, 0))
+            self._order = match_positions(sql, self._width, self._is_strict)
+        columns, is_many = [], not self.is_one_row
+        for index in range(self._width):
+            declared = self._declared(index) if self._data.declared else None
+            columns.append(python_binds.new_collector(sql.kind, facts, declared, is_many))
+        self._collector = RowCollector(columns, self._keys)
+
+    def _runs(self, rows: Iterator[Any]) -> Iterator[Run]:
+        is_at_end = False
+        while not is_at_end:
+            run = self._next_run(rows)
+            is_at_end = self._collector.is_at_end
+            if run[2]:
+                yield run
+
+    def _next_run(self, rows: Iterator[Any]) -> Run:
+        collector, sql, facts = self._collector, self._sql, self._session.facts
+        if collector.count:
+            collector.next_run()
+        self._collect(rows)
+        binds: list[Bind] = []
+        try:
+            for values in collector.columns:
+                declared = self._declared(len(binds)) if self._data.declared else None
+                binds.append(python_binds.bind_collected(values, sql.kind, facts, declared))
+        except Unfit as unfit:
+            raise self._refusal(unfit, len(binds), self._first) from None
+        self._first += collector.count
+        return sql, [binds[index] for index in self._order], collector.count
+
+    def _collect(self, rows: Iterator[Any]) -> None:
+        collector = self._collector
+        # The server can start on a small first run while the next is collected.
+        arguments = (
+            rows,
+            self._reshaped,
+            min(MOST_ROWS, max(4096, 2 * self._first)),
+            REQUEST_BYTES,
+        )
+        while True:
+            try:
+                if self.is_one_row:
+                    refusal = collector.collect(*arguments)
+                else:  # the rows may come from a generator
+                    refusal = cancellation.current().expose(collector.collect, *arguments)
+            except Unfit as unfit:
+                unfit.row = collector.count
+                raise self._refusal(unfit, collector.column, self._first) from None
+            if refusal != _NEEDS_TARGET:
+                return
+            column = collector.column
+            python_binds.send_floats(collector.columns[column], self._floats(column))
+
+    def _declared(self, parameter: int) -> Column | None:
+        declared = self._data.declared
+        if not declared:
+            return None
+        name = self._sql.placeholders[self._order.index(parameter)]
+        return declared.get(name.upper()) or declared.get(parameter)
+
+    def _reshaped(self, row: Any) -> tuple[Any, ...]:
+        return self._values(row, self._first + self._collector.count)
+
+    def _values(self, row: Any, number: int) -> tuple[Any, ...]:
+        """In the order of the first row's."""
+        if isinstance(row, Mapping) != (self._keys is not None):
+            raise _bad_row(number, "some rows are mappings and some are not; give all one form")
+        if self._keys is None:
+            values = _as_sequence(row, number)
+            if len(values) != self._width:
+                problem = f"it has {len(values)} values, but the first row has {self._width}"
+                raise _bad_row(number, f"{problem}; give one for each placeholder")
+            return values
+        try:
+            order = match_names(self._sql, tuple(map(str, row)))
+        except DriverError as error:
+            raise _bad_row(number, error.message) from None
+        given, ordered = list(row.values()), [None] * self._width
+        for parameter, index in zip(self._order, order, strict=True):
+            ordered[parameter] = given[index]
+        return tuple(ordered)
+
+
+def _as_sequence(row: Any, number: int) -> tuple[Any, ...]:
+    if not is_collection(row) or isinstance(row, set | frozenset):
+        raise _bad_row(
+            number,
+            f"a row is a tuple, a list or a dict, but this is of type {type(row).__name__}; "
+            "write a single value as (value,)",
+        )
+    return tuple(row)
+
+
+def _bad_row(number: int, problem: str) -> DriverError:
+    return DriverError(Status.INVALID_ARGUMENT, f"parameter row {number + 1}: {problem}")
+
+
+def _drained(rows: list[Any]) -> Iterator[Any]:
+    taken = rows.copy()
+    rows.clear()
+    return iter(taken)

@@ -1,0 +1,20 @@
+cimport cython
+
+
+@cython.final
+cdef class Cursor:
+    cdef public object sql, id, plan
+    cdef public tuple slots, columns
+    cdef public long generation
+    cdef public bint needs_define, is_defined, has_out_binds
+
+
+@cython.final
+cdef class CursorCache:
+    cdef public Py_ssize_t capacity
+    cdef public list to_close
+    cdef dict _idle
+    cdef long _generation, _oldest_alive
+
+    cpdef Cursor take(self, sql)
+    cpdef keep(self, Cursor cursor)

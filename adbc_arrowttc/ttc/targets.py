@@ -1,0 +1,117 @@
+"""Which column a statement stores each of its placeholders in, where its text shows that."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from adbc_arrowttc.ttc.sql import Kind, Sql, placeholder_tokens, tokens
+
+_AFTER_ASSIGNMENT = (",", "WHERE", "WHEN", "DELETE", "LOG", "RETURN", "RETURNING", "")
+_BINARY_FLOATS = ("BINARY_DOUBLE", "BINARY_FLOAT")
+
+
+class Use(Enum):
+    UNKNOWN = auto()
+    UNSTORED = auto()  # it is only compared or selected
+    BINARY_FLOAT = auto()  # the statement converts it to one
+
+
+class Target(NamedTuple):
+    """The column at `position` in `SELECT columns FROM table`."""
+
+    table: str
+    columns: str
+    position: int
+
+
+def targets_of(sql: Sql) -> list[list[Target | Use]]:
+    """For each of `sql.placeholders`, one entry for each time that it stands in the text."""
+    found = tokens(sql.text)
+    words = [token[0].upper() for token in found] + [""] * 3
+    known = _Columns(found, words).targets() if sql.kind is Kind.DML else {}
+    unstored_from = len(words)
+    if sql.kind is Kind.QUERY:
+        unstored_from = 0
+    elif sql.first_word in ("UPDATE", "DELETE"):
+        unstored_from = next((at for at in _outermost(words) if words[at] == "WHERE"), len(words))
+
+    uses: dict[object, list[Target | Use]] = {}
+    for at in placeholder_tokens(found):
+        converts = words[at - 1] == "(" and (
+            words[at - 2].removeprefix("TO_") in _BINARY_FLOATS
+            or (words[at + 1] == "AS" and words[at + 2] in _BINARY_FLOATS)
+        )
+        use = Use.BINARY_FLOAT if converts else Use.UNSTORED if at > unstored_from else Use.UNKNOWN
+        # A block has one placeholder for each name.
+        name = found[at][0][2:-1] if words[at][1] == '"' else words[at][1:]
+        uses.setdefault(name if sql.kind is Kind.PLSQL else at, []).append(known.get(at, use))
+    return list(uses.values())
+
+
+def _outermost(words: list[str], start: int = 0) -> list[int]:
+    """The indices from `start` that lie in no further parentheses, up to one that closes."""
+    indices, depth = [], 0
+    for at in range(start, len(words)):
+        depth -= words[at] == ")"
+        if depth < 0:
+            break
+        if depth == 0:
+            indices.append(at)
+        depth += words[at] == "("
+    return indices
+
+
+class _Columns:
+    """Reads the VALUES and SET clauses of an INSERT, UPDATE or MERGE of one named table."""
+
+    def __init__(self, found: list[re.Match[str]], words: list[str]) -> None:
+        self._found = found
+        self._words = words
+        self._outermost = _outermost(words)
+
+    def targets(self) -> dict[int, Target]:
+        """By the index of the placeholder's token."""
+        words = self._words
+        if words[0] != "UPDATE" and words[1] != "INTO":
+            return {}
+        first = last = 1 if words[0] == "UPDATE" else 2
+        while words[last + 1] in (".", "@"):
+            last += 2
+        if last >= len(self._found) or self._found[first].lastgroup != "name":
+            return {}
+        table = self._text(first, last + 1)
+        return self._assigned(table) | self._inserted(table)
+
+    def _text(self, start: int, stop: int) -> str:
+        return "".join(token[0] for token in self._found[start:stop])
+
+    def _assigned(self, table: str) -> dict[int, Target]:
+        words, names = self._words, {}
+        is_in_set = False
+        for at in self._outermost:
+            is_in_set = words[at] == "SET" or (is_in_set and words[at] not in _AFTER_ASSIGNMENT[1:])
+            if is_in_set and words[at - 1] == "=" and words[at + 1] in _AFTER_ASSIGNMENT:
+                start = at - 4 if words[at - 3] == "." else at - 2
+                if words[start - 1] in ("SET", ",") and words[at][0] == ":":
+                    names[at] = self._found[at - 2][0]
+        columns = ", ".join(names.values())
+        return {at: Target(table, columns, position) for position, at in enumerate(names)}
+
+    def _inserted(self, table: str) -> dict[int, Target]:
+        words, outermost = self._words, self._outermost
+        place = next((i for i, at in enumerate(outermost) if words[at] == "VALUES"), 0)
+        values = outermost[place]
+        if not place or words[values + 1] != "(":
+            return {}
+        columns = "*"
+        if words[values - 1] == ")":
+            listed = range(outermost[place - 2] + 1, values - 1)
+            if words[listed.start - 2] not in ("PARTITION", "SUBPARTITION", "FOR"):
+                names = (self._found[at][0] for at in listed if words[at + 1] in (",", ")"))
+                columns = ", ".join(names)
+        targets, position = {}, 0
+        for at in _outermost(words, values + 2):
+            position += words[at] == ","
+            if words[at][:1] == ":" and words[at - 1] in ("(", ",") and words[at + 1] in (",", ")"):
+                targets[at] = Target(table, columns, position)
+        return targets
