@@ -10,6 +10,7 @@ import itertools
 import re
 import select
 import socket
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ from seerdb.server.framing import PacketStream
 
 from tests.sandbox import blocks, scn, sessions
 
+STATEMENT_METHODS = ("execute", "execute_many", "execute_many_rowcounts", "execute_returning")
 MENDS: list[Callable[[], None]] = []
 
 
@@ -183,6 +185,23 @@ def translate_each_row_of_an_array() -> None:
         return count
 
 
+@mend
+def read_temporary_lobs_of_a_reexecuted_query() -> None:
+    """Their locators reached PostgreSQL, in place of what was written to them."""
+    this_session = threading.local()
+
+    @around(session._TempLobs, "__init__")
+    def remember(original, lobs, *args, **kwargs):
+        original(lobs, *args, **kwargs)
+        this_session.lobs = lobs
+
+    @around(session, "_answer_reexecute")
+    def answer(original, stream, backend, request, cursors):
+        binds = session.ExecRequest("", 0, 0, 0, bind_rows=request.bind_rows)
+        rows = session._resolve_temp_lob_binds(binds, this_session.lobs).bind_rows
+        return original(stream, backend, dataclasses.replace(request, bind_rows=rows), cursors)
+
+
 # Values
 
 
@@ -193,6 +212,59 @@ def flag_null_long_values() -> None:
     @around(tns, "encode_long_value_thin")
     def encode(original, value):
         return bytes.fromhex("00810102057d") if value is None else original(value)
+
+
+@mend
+def read_fractions_of_nine_digits() -> None:
+    """PostgreSQL has no FF7 to FF9, and read them as something else."""
+
+    @around(postgres, "_rewritten_idioms")
+    def rewrite(original, sql):
+        mask = r"(?is)(\bTO_TIMESTAMP(?:_TZ)?\((?:[^()]|\([^()]*\))*?\.FF)[7-9]"
+        return original(re.sub(mask, r"\1", sql))
+
+
+# Lists
+
+LONGEST_LIST = 1000
+
+
+@mend
+def limit_the_length_of_lists() -> None:
+    """As Oracle does before release 23, whichever release the Mirror presents."""
+
+    @around(PostgresBackend, "parse", *STATEMENT_METHODS)
+    def run(original, backend, sql, *args):
+        lengths, before = [None], ""  # for each open parenthesis, None unless it holds a list
+        for token in sql_tokens(sql) if sql.count(",") >= LONGEST_LIST else ():
+            word = sql[token.start : token.end].strip().upper()
+            if word == "(":
+                lengths.append(1 if before in ("IN", "ANY", "SOME", "ALL") else None)
+            elif word == ")" and len(lengths) > 1 and (lengths.pop() or 0) > LONGEST_LIST:
+                raise BackendError("maximum number of expressions in a list is 1000", ora_code=1795)
+            elif word == "," and lengths[-1]:
+                lengths[-1] += 1
+            before = word or before
+        return original(backend, sql, *args)
+
+
+@mend
+def translate_lists() -> None:
+    """PostgreSQL wants an array behind ANY and ALL, and takes a selected NULL for text."""
+    nothing = r"\s*\(SELECT NULL FROM dual WHERE 1 = 0\)"
+    rules = {
+        rf"\bNOT IN{nothing}": "<> ALL ('{}')",
+        rf"\bIN{nothing}": "= ANY ('{}')",
+        rf"\b(ANY|SOME|ALL){nothing}": r"\1 ('{}')",
+        r"([=<>] *(?:ANY|SOME|ALL)) *\((:\w+(?:, *:\w+)*)\)": r"\1 (ARRAY[\2])",
+        r"(\bCOLUMNS *\(\w+) NUMBER PATH\b": r"\1 numeric PATH",
+    }
+
+    @around(PostgresBackend, "parse", *STATEMENT_METHODS)
+    def run(original, backend, sql, *args):
+        for pattern, replacement in rules.items():
+            sql = re.sub(pattern, replacement, sql, flags=re.IGNORECASE)
+        return original(backend, sql, *args)
 
 
 # PL/SQL
@@ -237,9 +309,8 @@ def respell_name(token: str) -> str:
 @mend
 def fold_names_as_oracle_does() -> None:
     """In Oracle `"T"` is `T` and `"t"` is another name. In PostgreSQL it is the reverse."""
-    statement_methods = ("execute", "execute_many", "execute_many_rowcounts", "execute_returning")
 
-    @around(PostgresBackend, "parse", *statement_methods)
+    @around(PostgresBackend, "parse", *STATEMENT_METHODS)
     def run(original, backend, sql, *args):
         if '"' in sql:
             sql = "".join(respell_name(sql[token.start : token.end]) for token in sql_tokens(sql))
