@@ -13,9 +13,11 @@ _ORACLEDB_NAMES = {
     "newpassword": "new_password",
     "program": "app_name",
     "stmtcachesize": "statement_cache_size",
+    "tcp_connect_timeout": "login_timeout",
 }
 _URI = re.compile(r"\s*(?!tcps?://)\w+://", re.IGNORECASE)
-_CREDENTIALS = re.compile(r"[^/@:]+/.*@", re.DOTALL)
+_CREDENTIALS = re.compile(r"[^/@:]*/.*@", re.DOTALL)
+_LOGINS = ("user", "password", "access_token", "token_file", "token_location", "auth_method")
 
 
 def settings_of(
@@ -27,7 +29,12 @@ def settings_of(
         named["dsn"], uri = uri, None
     defaults = {"placeholder_order": "strict"} if named.keys() & {"dsn", "host"} else {}
     if "dsn" in named:
-        defaults |= _split_dsn(named.pop("dsn"))
+        dsn = named.pop("dsn")
+        if not isinstance(dsn, str):
+            kind = type(dsn).__name__
+            raise DriverError(Status.INVALID_ARGUMENT, f"dsn must be a str, not of type {kind}")
+        logins = {*map(full_key, _LOGINS)} & {*map(full_key, named), *(db_kwargs or {})}
+        defaults |= _split_dsn(dsn, bool(logins))
     given = {
         **{full_key(name): value for name, value in defaults.items()},
         **(db_kwargs or {}),
@@ -52,7 +59,12 @@ def _is_dsn(text: str, named: Mapping[str, Any]) -> bool:
     return not _URI.match(text) and bool("user" in named or _CREDENTIALS.match(text))
 
 
-def _split_dsn(dsn: str) -> dict[str, str]:
+def _split_dsn(dsn: str, has_login: bool) -> dict[str, str]:
+    """Only a login given apart tells host/service from user/password."""
+    if _URI.match(dsn):
+        return {"uri": dsn}
+    if has_login and "@" not in re.split(r"[(?]", dsn)[0]:
+        return {"server": dsn}
     import oracledb
 
     user, password, server = oracledb.ConnectParams().parse_dsn_with_credentials(dsn)
