@@ -8,6 +8,7 @@ from adbc_arrowttc.session import cancellation
 from adbc_arrowttc.session.line import Line
 from adbc_arrowttc.session.rows import BindRows
 from adbc_arrowttc.ttc import requests
+from adbc_arrowttc.ttc.columns import Type
 from adbc_arrowttc.ttc.cursors import Cursor
 from adbc_arrowttc.ttc.replies import Reply
 from adbc_arrowttc.ttc.slots import Bind
@@ -26,6 +27,13 @@ def outcome_unknown(error: DriverError) -> DriverError:
         "outcome is unknown: check the data before running it again."
     )
     return error.extended(outcome)
+
+
+def _is_as_sent(value: bytes | None, bind: Bind, row: int) -> bool:
+    sent = bind.values.slice(row, 1).cast("large_binary")[0].as_py() or b""
+    if bind.slot.type == Type.TIMESTAMP and value and sent:  # a zero fraction may be left out
+        return value.ljust(11, b"\0") == sent.ljust(11, b"\0")
+    return value == sent
 
 
 class Changes:
@@ -110,7 +118,7 @@ class Changes:
         if reply.in_transaction and (kind is Kind.PLSQL or (kind is Kind.DML and reply.row_count)):
             self._line.has_changes = True
         self.has_outputs |= bool(reply.other_cursors) or any(
-            value != (binds[index].values.slice(first, 1).cast("large_binary")[0].as_py() or b"")
+            not _is_as_sent(value, binds[index], first)
             for index, value in (reply.outputs or {}).items()
         )
         if reply.warning and kind is Kind.DDL:
