@@ -100,7 +100,7 @@ class Collector(Values):
     def add(self, value: object) -> cython.int:
         if self.adapts_all and value is not None:
             value = self.adapt(value)
-        refusal: cython.int = self._put(value, True)
+        refusal: cython.int = self._put(value, not self.adapts_all)
         if refusal == Refusal.NONE:
             end_value(self)
         return refusal

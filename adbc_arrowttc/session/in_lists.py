@@ -5,13 +5,22 @@ member repeats up to the next of a few sizes, which keeps the statement's texts 
 Oracle's limit of 1,000 travels as one JSON array, which JSON_TABLE turns into rows.
 """
 
+import datetime as dt
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from adbc_arrowttc.codec.faults import Unfit
-from adbc_arrowttc.codec.python_encode import Floats, Form, Refusal, RowCollector
+from adbc_arrowttc.codec.python_encode import (
+    STRAY_NAN,
+    Floats,
+    Form,
+    Instant,
+    Refusal,
+    RowCollector,
+)
 from adbc_arrowttc.net.negotiated import Negotiated
 from adbc_arrowttc.ttc.columns import Column, Type
 from adbc_arrowttc.ttc.slots import Bind, Slot
@@ -21,10 +30,13 @@ from adbc_arrowttc.types.python_binds import bind_collected, new_collector
 
 _SIZES = (1, 4, 16, 64, 256, 1000)
 _NO_MEMBERS = "SELECT NULL FROM dual WHERE 1 = 0"
+_NAN_MEMBER = (
+    "NaN may be a missing value or a binary float's own; leave it out, pass None for NULL, or "
+    "declare the parameter as DB_TYPE_BINARY_DOUBLE with setinputsizes"
+)
 _TIME = '\'YYYY-MM-DD"T"HH24:MI:SS.FF9'
 # For each form, the type of JSON_TABLE's column `v`, and the member as an expression of it.
 _FROM_JSON = {
-    Form.NOTHING: ("VARCHAR2(4000)", "v"),
     Form.NUMBER: ("NUMBER", "v"),
     Form.TEXT: ("VARCHAR2(4000)", "v"),
     Form.BYTES: ("VARCHAR2(4000)", "HEXTORAW(v)"),
@@ -56,7 +68,7 @@ class Members:
 
     def _runs(self, most: int) -> list[Any]:
         collector = new_collector(self._kind, self._facts, self._declared, most > 1)
-        collector.floats = collector.floats or Floats.UNSTORED
+        collector.floats = collector.floats or Floats.UNKNOWN
         collector.adapt = _adapt_member
         rows, members = RowCollector([collector], None), zip(self._items)
         runs: list[Any] = []
@@ -65,7 +77,8 @@ class Members:
             try:
                 refusal = rows.collect(members, None, most, 1 << 62)
             except Unfit as unfit:
-                raise Unfit(f"member {done + rows.count + 1}: {unfit.problem}") from None
+                problem = _NAN_MEMBER if unfit.problem == STRAY_NAN else unfit.problem
+                raise Unfit(f"member {done + rows.count + 1}: {problem}") from None
             assert refusal != Refusal.NEEDS_TARGET
             runs += rows.columns
             done += rows.count
@@ -74,17 +87,24 @@ class Members:
 
     def _as_json(self, name: str) -> None:
         first, *others = self._runs(len(self._items))
+        if first.form == Form.NOTHING:  # one NULL means what many do
+            self.text = "NULL"
+            return
         if others or first.form not in _FROM_JSON:
             raise Unfit(
                 f"a list of over {_SIZES[-1]:,} members holds finite numbers, text, bytes, or "
                 "times that all have or all lack a zone; load others into a table, and join it"
             )
         type, member = _FROM_JSON[first.form]
-        text = python_values.to_json_text(self._items)
-        if charsets.first_foreign(pa.array([text], pa.large_utf8()), self._facts.charset) is None:
-            document = text.encode()
-        else:
-            type, document = "NVARCHAR2(2000)", _escaped(text)
+        items = [_for_json(item, first.form) for item in self._items]
+        text = python_values.to_json_text(items)
+        if (
+            charsets.first_foreign(pa.array([text], pa.large_utf8()), self._facts.charset)
+            is not None
+        ):
+            member = "UNISTR(v)"
+            text = python_values.to_json_text([item and _for_unistr(item) for item in items])
+        document = text.encode()
         # As LONG it is sent through a temporary LOB, whatever its size.
         slot = Slot(Type.LONG, len(document), 1)
         self.binds = {name: Bind(slot, pa.array([document], pa.large_binary()))}
@@ -100,12 +120,24 @@ def _adapt_member(value: Any) -> Any:
     return python_values.adapt(value)
 
 
-def _escaped(document: str) -> bytes:
-    """JSON in ASCII, which any character set holds."""
-    return "".join(
-        each if each.isascii() else "\\u" + each.encode("utf_16_be").hex("-", 2).replace("-", "\\u")
-        for each in document
-    ).encode()
+def _for_json(item: Any, form: int) -> Any:
+    """Spelled as `_FROM_JSON` reads the form, and NULL wherever a bind of its own would be."""
+    value = python_values.adapt(item)
+    kind = type(value)
+    if kind is bool:
+        return int(value)
+    if kind is dt.date and form == Form.TIMESTAMP:
+        return dt.datetime.combine(value, dt.time())
+    if kind is Instant:
+        return item
+    return None if (kind in (str, bytes) and not value) or value != value else value
+
+
+def _for_unistr(text: str) -> str:
+    """In ASCII, which any character set holds."""
+    return re.sub(
+        r"[^\0-\x7f]|\\", lambda each: "\\" + each[0].encode("utf_16_be").hex("\\", 2), text
+    )
 
 
 def member_name(parameter: int) -> str:

@@ -23,12 +23,13 @@ from adbc_arrowttc.ttc.targets import Target, Use, targets_of
 from adbc_arrowttc.types import arrays, extensions, geometry, python_binds
 from adbc_arrowttc.types.parameters import (
     FLOAT_TYPES,
+    are_meant_by_name,
     bind_parameter,
     match_columns,
     match_names,
     match_positions,
 )
-from adbc_arrowttc.types.python_values import is_collection
+from adbc_arrowttc.types.python_values import is_collection, labels_of
 
 # The statement, its binds in the order of its placeholders, and how many rows those hold.
 Run = tuple[Sql, list[Bind], int]
@@ -166,7 +167,12 @@ class _FromArrow(Parameters):
         self._session, self._sql = session, sql
         data = extensions.interpreted(data)
         self._fields = list(data.schema)
-        self._order = match_columns(sql, tuple(data.schema.names), by_name, is_strict)
+        # pandas adds a column for the index of a frame that was filtered or sorted.
+        wanted = len(set(sql.placeholders))
+        while len(self._fields) > wanted > 0 and self._fields[-1].name.startswith("__index_level_"):
+            self._fields.pop()
+        names = tuple(field.name for field in self._fields)
+        self._order = match_columns(sql, names, by_name, is_strict)
         self._data = data
         self._geometries = {
             index: spatial.GeometryWriter(session, field, spatial.geometry_type(session), srid)
@@ -204,7 +210,7 @@ class _FromArrow(Parameters):
     def _bind(self, columns: list[Any], first: int) -> list[Bind]:
         binds = []
         kind, facts = self._sql.kind, self._session.facts
-        for index, (field, array) in enumerate(zip(self._fields, columns, strict=True)):
+        for index, (field, array) in enumerate(zip(self._fields, columns, strict=False)):
             if array is None:
                 field, array = pa.field("", pa.null()), pa.nulls(1)
             try:
@@ -241,30 +247,40 @@ class _FromPython(Parameters):
         if row is self:
             return
         self._start(row)
+        rows = itertools.chain((row,), rows)
         if not (lists := self._list_parameters()):
-            yield from self._runs(itertools.chain((row,), rows))
+            yield from self._runs(rows)
             return
         # Each row may need a statement text of its own, but those without a list go together.
-        plain: list[Any] = []
-        while row is not self:
-            values = list(self._values(row, self._first + len(plain)))
+        while True:
+            stop: list[Any] = []
+            yield from self._runs(self._before_a_list(rows, lists, stop))
+            if not stop:
+                return
+            row, found = stop
+            ((_, binds, _),) = self._runs(iter((row,)))
+            yield self._with_members(binds, found, self._first - 1)
+
+    def _before_a_list(
+        self, rows: Iterator[Any], lists: set[int], stop: list[Any]
+    ) -> Iterator[Any]:
+        """`stop` gets the first row that has lists, with NULL in their places, and the lists."""
+        for row in rows:
+            values = list(self._reshaped(row))
             found = {index: values[index] for index in lists if is_collection(values[index])}
+            for index in found:
+                values[index] = None
+            row = values if self._keys is None else dict(zip(self._keys, values, strict=True))
             if found:
-                yield from self._runs(_drained(plain))
-                for index in found:
-                    values[index] = None
-            plain.append(values if self._keys is None else dict(zip(self._keys, values)))  # noqa: B905
-            if found:
-                ((_, binds, _),) = self._runs(_drained(plain))
-                yield self._with_members(binds, found, self._first - 1)
-            elif len(plain) == 4096:
-                yield from self._runs(_drained(plain))
-            row = self if self.is_one_row else cancellation.current().expose(next, rows, self)
-        yield from self._runs(_drained(plain))
+                stop += row, found
+                return
+            yield row
 
     def _start(self, row: Any) -> None:
         """The first row says how all are matched to the placeholders."""
         sql, facts = self._sql, self._session.facts
+        if type(row) is not dict and type(row) is not tuple:
+            row = _unlabelled(row, sql)
         if type(row) is dict or (type(row) is not tuple and isinstance(row, Mapping)):
             self._keys = tuple(row)
             self._order = match_names(sql, tuple(map(str, self._keys)))
@@ -336,6 +352,8 @@ class _FromPython(Parameters):
 
     def _values(self, row: Any, number: int) -> tuple[Any, ...]:
         """In the order of the first row's."""
+        if not isinstance(row, tuple):
+            row = _unlabelled(row, self._sql)
         if isinstance(row, Mapping) != (self._keys is not None):
             raise _bad_row(number, "some rows are mappings and some are not; give all one form")
         if self._keys is None:
@@ -354,6 +372,18 @@ class _FromPython(Parameters):
         return tuple(ordered)
 
 
+def _unlabelled(row: Any, sql: Sql) -> Any:
+    """A Series or a record as a dict or a tuple, by the rule for Arrow columns."""
+    labels = labels_of(row)
+    if labels is None:
+        return row
+    names = tuple(map(str, labels))
+    if not are_meant_by_name(sql, names):
+        return tuple(row)
+    match_names(sql, names)  # a dict would hide a repeated label
+    return dict(zip(names, row, strict=True))
+
+
 def _as_sequence(row: Any, number: int) -> tuple[Any, ...]:
     if not is_collection(row) or isinstance(row, set | frozenset):
         raise _bad_row(
@@ -366,9 +396,3 @@ def _as_sequence(row: Any, number: int) -> tuple[Any, ...]:
 
 def _bad_row(number: int, problem: str) -> DriverError:
     return DriverError(Status.INVALID_ARGUMENT, f"parameter row {number + 1}: {problem}")
-
-
-def _drained(rows: list[Any]) -> Iterator[Any]:
-    taken = rows.copy()
-    rows.clear()
-    return iter(taken)

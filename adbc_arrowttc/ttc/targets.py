@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from adbc_arrowttc.ttc.sql import Kind, Sql, placeholder_tokens, tokens
 
-_AFTER_ASSIGNMENT = (",", "WHERE", "WHEN", "DELETE", "LOG", "RETURN", "RETURNING", "")
+_AFTER_SET = ("WHERE", "MATCHED", "DELETE", "LOG", "RETURN", "RETURNING", "")
+_AFTER_ASSIGNMENT = (",", "WHEN", *_AFTER_SET)
 _BINARY_FLOATS = ("BINARY_DOUBLE", "BINARY_FLOAT")
 
 
@@ -89,7 +90,7 @@ class _Columns:
         words, names = self._words, {}
         is_in_set = False
         for at in self._outermost:
-            is_in_set = words[at] == "SET" or (is_in_set and words[at] not in _AFTER_ASSIGNMENT[1:])
+            is_in_set = words[at] == "SET" or (is_in_set and words[at] not in _AFTER_SET)
             if is_in_set and words[at - 1] == "=" and words[at + 1] in _AFTER_ASSIGNMENT:
                 start = at - 4 if words[at - 3] == "." else at - 2
                 if words[start - 1] in ("SET", ",") and words[at][0] == ":":

@@ -39,7 +39,7 @@ def match_positions(sql: Sql, count: int, is_strict: bool = False) -> tuple[int,
     """The same for `count` parameters in a row. `is_strict` refuses numbers out of order."""
     placeholders = sql.placeholders
     distinct = {name: index for index, name in enumerate(dict.fromkeys(placeholders))}
-    numbers = [int(name) for name in distinct if name.isdecimal()]
+    numbers = [int(name) for name in distinct if name.isdecimal() and len(name) < 20]
     if len(numbers) == len(distinct) and set(numbers) == set(range(1, count + 1)):
         if is_strict and numbers != sorted(numbers):
             raise _out_of_order(numbers)
@@ -59,16 +59,20 @@ def match_columns(
     sql: Sql, names: tuple[str, ...], by_name: bool, is_strict: bool
 ) -> tuple[int, ...]:
     """The same for Arrow data, which gives no sign of how it is meant but its names."""
-    placeholders = set(sql.placeholders)
-    are_numbers = all(placeholder.isdecimal() for placeholder in placeholders)
-    matching = _by_name(sql, names).keys() & placeholders
-    # The manager names a tuple's values 0, 1 and so on.
-    are_positions = names == tuple(map(str, range(len(names))))
-    if are_numbers:
-        by_name = by_name and matching == placeholders and len(names) == len(matching)
-    if by_name or (matching and not are_numbers and not are_positions):
+    if are_meant_by_name(sql, names, by_name):
         return match_names(sql, names)
     return match_positions(sql, len(names), is_strict)
+
+
+@lru_cache(maxsize=256)
+def are_meant_by_name(sql: Sql, names: tuple[str, ...], by_name: bool = False) -> bool:
+    """Whether values with these labels go by them. One that is a placeholder's name decides."""
+    placeholders = set(sql.placeholders)
+    matching = _by_name(sql, names).keys() & placeholders
+    if all(placeholder.isdecimal() for placeholder in placeholders):
+        return by_name and matching == placeholders and len(names) == len(matching)
+    # The manager names a tuple's values 0, 1 and so on.
+    return by_name or (bool(matching) and names != tuple(map(str, range(len(names)))))
 
 
 def _by_name(sql: Sql, names: tuple[str, ...]) -> dict[str, int]:

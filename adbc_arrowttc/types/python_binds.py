@@ -35,8 +35,10 @@ _TYPED_NULLS = frozenset(
 _DECLARED_ADAPTERS: dict[int, Any] = {
     Type.JSON: python_values.as_document,
     Type.VECTOR: python_values.as_vector,
+    **dict.fromkeys(BINARY_TYPES, python_values.as_bytes),
 }
 _BINARY_VECTOR = Column("", Type.VECTOR, vector_format=VectorFormat.BINARY)
+_YEAR_TO_MONTH = Column("", Type.INTERVAL_YM, precision=9)
 _bind = tuple.__new__  # a named tuple's own constructor takes longer than encoding its value
 _SHORT_TEXT = Slot(Type.VARCHAR, BIND_SIZES[0], 1)
 
@@ -108,6 +110,8 @@ def _bind_deferred(values: Any, kind: Kind, facts: Negotiated) -> Bind:
             "the document holds a lone surrogate, which is no character; remove it",
             items.index(error.object),
         ) from None
+    if type is python_values.MONTHS:
+        return bind_as(array, _YEAR_TO_MONTH, facts)
     if type is python_values.BINARY_VECTOR and has_vector(facts):
         return bind_as(array, _BINARY_VECTOR, facts)
     return bind_parameter(pa.field("", type), array, kind, facts)

@@ -23,6 +23,8 @@ from adbc_arrowttc.types.json_text import to_json
 
 JSON = pa.json_(pa.large_utf8())
 INTERVAL = pa.month_day_nano_interval()
+# For what is known to be months, which its value would not show if that is zero.
+MONTHS = pa.opaque(INTERVAL, "INTERVAL YEAR TO MONTH", "Oracle")
 BINARY_VECTOR = pa.large_list(pa.uint8())
 # By the type codes of `array` and of numpy.
 _VECTORS = {
@@ -71,17 +73,37 @@ def as_vector(value: Any) -> Any:
     return (_vector(value, True) if is_list else None) or adapt(value)
 
 
+def as_bytes(value: Any) -> Any:
+    """For a parameter that is declared as binary, where Oracle would read text as hexadecimal."""
+    value = adapt(value)
+    try:
+        return value.encode() if type(value) is str else value
+    except UnicodeEncodeError:  # which the collector explains
+        return value
+
+
 def is_collection(value: Any) -> bool:
     """Whether the value stands for its members in an IN list."""
     kind = type(value)
     if kind is int or kind is str:
         return False
+    if isinstance(value, pa.Array | pa.ChunkedArray | pa.ListScalar):
+        return bool(getattr(value, "is_valid", True))
     whole = (str, bytes, bytearray, memoryview, Mapping, pa.MonthDayNano, pa.Scalar)
     return (
         isinstance(value, Collection)
         and not isinstance(value, whole)
         and getattr(value, "ndim", 1) > 0
+        and not hasattr(kind, "columns")  # a data frame would give its columns' names
     )
+
+
+def labels_of(row: Any) -> tuple[Any, ...] | None:
+    """Of a pandas Series or a numpy record. None for any other row."""
+    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    if pandas and isinstance(row, pandas.Series):
+        return tuple(row.index)
+    return row.dtype.names if numpy and isinstance(row, numpy.void) else None
 
 
 def _adapter_for(kind: type) -> Callable[[Any], Any]:
@@ -93,7 +115,7 @@ def _adapter_for(kind: type) -> Callable[[Any], Any]:
             ((type(pandas.NA), type(pandas.NaT)), lambda _: None),
             (pandas.Timestamp, _pandas_timestamp),
             (pandas.Timedelta, lambda value: _numpy_duration(value.to_timedelta64())),
-            (pandas.DateOffset, _pandas_offset),
+            (pandas.offsets.BaseOffset, _pandas_offset),
             (pandas.Period, _refusal("pass its start_time, or str() of it")),
         ]
     if numpy:
@@ -108,7 +130,7 @@ def _adapter_for(kind: type) -> Callable[[Any], Any]:
             (numpy.ndarray, _numpy_array),
         ]
     if oracledb:
-        choices += [(oracledb.IntervalYM, lambda ym: _interval(12 * ym.years + ym.months, 0))]
+        choices += [(oracledb.IntervalYM, lambda ym: _months(12 * ym.years + ym.months))]
     choices += [
         ((type(None), bool, dt.datetime), lambda value: value),
         (pa.Scalar, _arrow_scalar),
@@ -144,6 +166,8 @@ def _narrow_float(value: Any) -> float:
 
 
 def _arrow_scalar(scalar: Any) -> Any:
+    if isinstance(scalar, pa.FloatScalar) and scalar.is_valid:  # as in an Arrow column
+        return float(scalar.cast(pa.utf8()).as_py())
     try:
         return adapt(scalar.as_py())
     except (ValueError, OverflowError):
@@ -194,7 +218,7 @@ def _numpy_duration(value: Any) -> Any:
     if value != value:
         return None
     if sys.modules["numpy"].datetime_data(value.dtype)[0] in ("Y", "M"):
-        return _interval(int(value.astype("m8[M]").view("int64")), 0)
+        return _months(int(value.astype("m8[M]").view("int64")))
     return _interval(0, _nanoseconds(value))
 
 
@@ -203,6 +227,10 @@ def _interval(months: int, nanoseconds: int) -> Deferred:
     if max(abs(months), abs(days)) >= 2**31:
         raise Unfit("the interval is longer than any that Oracle holds; pass it as a number")
     return Deferred("an interval", INTERVAL, (months, days, rest))
+
+
+def _months(count: int) -> Deferred:
+    return _interval(count, 0)._replace(type=MONTHS)
 
 
 def _time_of_day(value: dt.time) -> Deferred:
@@ -283,7 +311,13 @@ def _json_scalar(original: Any, value: Any, depth: int) -> str:
         digits = "auto" if getattr(value, "nanosecond", 0) else "microseconds"
         if value.utcoffset() is None:
             return f'"{value.isoformat(timespec=digits)}"'
-        return f'"{value.astimezone(dt.UTC).replace(tzinfo=None).isoformat(timespec=digits)}Z"'
+        try:
+            value = value.astimezone(dt.UTC).replace(tzinfo=None)
+        except OverflowError:
+            raise Unfit(
+                f"in UTC, {value} is outside the years 1 to 9999; pass it as text"
+            ) from None
+        return f'"{value.isoformat(timespec=digits)}Z"'
     if isinstance(value, dt.date):
         return f'"{value.isoformat()}"'
     if isinstance(value, Instant):
@@ -293,5 +327,6 @@ def _json_scalar(original: Any, value: Any, depth: int) -> str:
     if isinstance(value, bytes):
         return f'"{value.hex().upper()}"'
     if isinstance(value, Deferred):
-        return str(to_json(pa.array([value.value], value.type))[0].as_py())
+        type = INTERVAL if value.type is MONTHS else value.type
+        return str(to_json(pa.array([value.value], type))[0].as_py())
     return to_json_text(value, depth + 1)
