@@ -105,13 +105,16 @@ class Descriptor:
             raise ValueError("its options are not the type options")
         if scn is not None and not 0 <= scn < 2**64:
             raise ValueError("its SCN is out of range")
-        if parse(get("query", str)).kind is not Kind.QUERY:
+        sql = parse(get("query", str))
+        if sql.kind is not Kind.QUERY:
             raise ValueError("its SQL is not a query")
         parameters = get("parameters", str, nothing)
         if parameters is not None:
             parameters = _one_row(_as_buffer(parameters))
         elif "binds" in fields:
             parameters = BoundRow([_bind(entry) for entry in get("binds", list)])
+            if len(parameters.binds) != len(sql.placeholders):
+                raise ValueError("its binds are not one for each placeholder")
         return cls(
             fields["query"],
             parameters,
@@ -172,7 +175,11 @@ def _bind(entry: Any) -> Bind:
         raise ValueError("a bind is not three numbers and a value")
     if not (0 <= entry[1] <= 4 * LARGEST and 0 <= entry[2] <= 2):
         raise ValueError("a bind's size or form is out of range")
+    if Type(entry[0]) in (Type.OBJECT, Type.CLOB, Type.BLOB, Type.BFILE, Type.CURSOR):
+        raise ValueError("a bind's type is not one that a value is sent as")
     value = _as_buffer(entry[3]).to_pybytes()
+    if entry[2] == 1:
+        value.decode()  # which raises unless it is text
     return Bind(Slot(Type(entry[0]), *entry[1:3]), pa.array([value], pa.binary()))
 
 
