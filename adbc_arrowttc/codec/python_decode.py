@@ -8,6 +8,7 @@ for as long as that pays.
 
 import datetime
 import decimal
+import importlib
 from typing import Any
 
 import cython
@@ -228,7 +229,7 @@ class _Times(Converter):
         self.zone = None if self.is_duration or not type.tz else datetime.UTC
         if type.unit == "ns":
             try:
-                import pandas
+                pandas = importlib.import_module("pandas")
             except ImportError:
                 return
             self.in_pandas = pandas.Timedelta if self.is_duration else pandas.Timestamp
