@@ -1,8 +1,11 @@
 """Checks of what happens around the values: fetches, binds, errors and cancelling."""
 
 import contextlib
+import datetime as dt
 import threading
+from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 import pyarrow as pa
 from adbc_driver_manager import AdbcStatusCode
@@ -67,6 +70,27 @@ def _nanosecond_parameter(connection: dbapi.Connection) -> None:
     expect(spelled(result[0]), ["1969-12-31 23:59:59.999999999"])
 
 
+def _in_lists(connection: dbapi.Connection) -> None:
+    """An empty list becomes a subquery, and a long one goes through JSON_TABLE."""
+    start = dt.datetime(2024, 3, 1, 10)
+    zoned = start.replace(tzinfo=dt.UTC)
+    kinds: dict[str, Callable[[int], Any]] = {
+        "0.5": lambda n: Decimal("0.5") + n,
+        "'it''s 0'": lambda n: f"it's {n}",
+        "HEXTORAW('0000')": lambda n: n.to_bytes(2),
+        "DATE '2024-03-01'": lambda n: start.date() + dt.timedelta(n),
+        "TIMESTAMP '2024-03-01 10:00:00.5'": lambda n: start + dt.timedelta(n, 0.5),
+        "TIMESTAMP '2024-03-01 12:00:00 +02:00'": lambda n: zoned + dt.timedelta(n),
+    }
+    for literal, nth in kinds.items():
+        others = [nth(n) for n in range(1, 1002)]
+        lists = [[], [nth(1), nth(0)], others, [*others, nth(0)], [*others, None]]
+        answer = "CASE WHEN x IN (:v) THEN 'in' WHEN x NOT IN (:v) THEN 'out' END"
+        sql = f"SELECT {answer} a FROM (SELECT {literal} x FROM dual) t"
+        found = [spelled(fetch(connection, sql, {"v": members})[0])[0] for members in lists]
+        expect(found, ["out", "in", "out", "in", None])
+
+
 def _require_usable(connection: dbapi.Connection) -> None:
     expect(spelled(fetch(connection, "SELECT 'usable' FROM dual")[0]), ["usable"])
 
@@ -120,6 +144,7 @@ CALLS = [
     Probe("ROWID beside a LOB", _rowid_beside_lob),
     Probe("parameters", _parameters),
     Probe("nanoseconds in a parameter", _nanosecond_parameter),
+    Probe("empty and long IN lists", _in_lists),
     _failing("an error in parsing", "SELECT no_such_column FROM dual", 904),
     _failing("an error among the rows", f"SELECT 1 / (2500 - n) FROM {_numbers(_ROWS)}", 1476),
     Probe("cancel", _cancel),
