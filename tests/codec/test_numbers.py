@@ -40,6 +40,22 @@ def test_text_over_the_whole_range():
         assert encode(TextNumberEncoder(), spelled) == wire
 
 
+def test_text_of_every_length_near_the_point():
+    """Up to eight pairs take a short path, here in turn with numbers that do not."""
+    rng = random.Random(7)
+    values = [
+        Decimal(f"{sign}{digits}e{exponent}")
+        for length in range(1, 20)
+        for digits in ("9" * length, 10 ** (length - 1) + 1, rng.randrange(10**length) + 1)
+        for exponent in (*range(-28, 20), -130, 100)
+        for sign in "+-"
+    ]
+    rng.shuffle(values)
+    wire = [number(each) if n % 11 else None for n, each in enumerate(values)] + [number(0)]
+    plain = [f"{each.normalize(EXACT):f}" if n % 11 else None for n, each in enumerate(values)]
+    assert decode(NumberAsTextBuilder(), wire).to_pylist() == [*plain, "0"]
+
+
 def test_decimals_of_every_precision():
     rng = random.Random(2)
     for precision in range(1, 39):

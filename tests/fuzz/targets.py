@@ -40,6 +40,8 @@ from adbc_arrowttc.ttc.columns import Column, Type
 from adbc_arrowttc.ttc.replies import LobReply
 from adbc_arrowttc.ttc.slots import Bind, Slot
 from adbc_arrowttc.ttc.sql import parse
+from adbc_arrowttc.ttc.targets import targets_of
+from adbc_arrowttc.types.parameters import match_positions
 from tests.codec.harness import decode
 from tests.codec.reference import cesu8, day_to_second, moment, number, year_to_month
 from tests.spatial.shapes import from_wkb
@@ -115,6 +117,21 @@ def query(*replies: bytes):
     list(script.batches(line, batch_size=rng.choice([2, 1000]), batch_bytes=rng.choice([99, 9999])))
 
 
+def python_rows(reply: bytes):
+    result = script.rows_result(script.scripted_line(reply))
+    widths = {len(row) for row in result.next_rows(1 << 30, None)}
+    assert widths <= {len(result.description)}
+
+
+def sql_text(data: bytes):
+    sql = parse(data.decode(errors="surrogateescape"), True)
+    if sql.placeholders:
+        assert len(targets_of(sql)) == len(sql.placeholders)
+    for place in sql.list_places:
+        assert sql.text[place.start] == ":" and place.index < len(sql.placeholders)
+    match_positions(sql, len(sql.placeholders), True)
+
+
 def block(reply: bytes):
     types = (Type.VARCHAR, Type.BOOLEAN, Type.JSON, Type.CLOB)
     binds = [Bind(Slot(type), pa.nulls(1, pa.binary())) for type in types]
@@ -169,6 +186,14 @@ CURVES = [
     (2002, [1, 4, 2, 1, 2, 1, 3, 2, 2], [0, 0, 1, 0, 2, 1, 3, 0]),
     (2003, [1, 1005, 2, 1, 2, 1, 3, 2, 2], [0, 0, 2, 0, 1, 1, 0, 0]),
 ]
+STATEMENTS = [
+    b"insert into s.t@l partition (p) (a, t.b) values (?, cast(? as binary_float));",
+    b"UPDATE t x SET x.a = :a, b = q'[:c]' /* :d */ WHERE e IN (:\"f\") OR g NOT IN :a\n/",
+    b"MERGE INTO t USING u ON (a = ANY (:1)) WHEN MATCHED THEN UPDATE SET b = :2 "
+    b"WHEN NOT MATCHED THEN INSERT VALUES (:3, JSON_OBJECT('k':v))",
+    b"BEGIN p(:a, :A); DELETE t WHERE a IN (:b, :c); END; -- :e",
+    b"SELECT :" + b"1" * 4400,  # more digits than `int` reads
+]
 PIGGYBACKS = b"\x17\x07" + counted(b"id") + b"\x17\x05\0\0\1\1\0" + counted(b"v") + bytes(3)
 PARAMETERS = b"\x08" + integers(2, 7, 7, 0, 1) + counted(b"k") + bytes(3)
 
@@ -208,6 +233,13 @@ def targets() -> dict[str, Target]:
         script.XML: object_value(b"\x85\x01\x0c\x01\0\0\0\x14<a/>"),
         script.GEOMETRY: object_value(geometries[0]),
     }
+    sessionless = {column: cell for column, cell in plain.items() if not column.is_geometry}
+    # Enough rows for equal values to be remembered, and so few bytes that each is often damaged.
+    columns = [Column("N", Type.NUMBER, 0, -127), Column("D", Type.NUMBER, 38, 2)]
+    columns += [Column("T", Type.TIMESTAMP, scale=scale) for scale in (0, 9)]
+    cells = [value(each) for each in (NUMBERS[2], NUMBERS[2], moment(1, 1, 1), TIMES[1])]
+    repeats = (b"\x15\0\0" + script.row()) * 130
+    (remembered,) = script.result(columns, script.row(*cells), repeats, count=131)
     vector = Column("V", Type.VECTOR, vector_format=2)
     defined = {
         Column("C", Type.CLOB): script.long_value(TEXT.encode(), 50),
@@ -232,6 +264,8 @@ def targets() -> dict[str, Target]:
 
     return {
         "query": Target([result_seed(plain), result_seed(refused)], query),
+        "python rows": Target([result_seed(sessionless), remembered], python_rows),
+        "sql": Target(STATEMENTS, sql_text),
         "define": Target([described], lambda data: query(data, ending(), ending(1403))),
         "fetch": Target([result_seed(defined)], lambda data: query(*before_rows, data)),
         "block": Target([outputs + PARAMETERS + PIGGYBACKS + ending()], block),

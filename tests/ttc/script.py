@@ -1,9 +1,12 @@
 """Replies written by hand, and a channel that plays them to the real `Line`."""
 
 from collections import deque
+from types import SimpleNamespace
 
 import pyarrow as pa
 
+from adbc_arrowttc.adbc.stream import Stream
+from adbc_arrowttc.dbapi.result import Result
 from adbc_arrowttc.errors import DriverError, Status
 from adbc_arrowttc.net.channel import ReplyReset
 from adbc_arrowttc.net.negotiated import Negotiated
@@ -75,6 +78,14 @@ def batches(line, text="SELECT * FROM t", **mapping):
     while (batch := query.next_batch()) is not None:
         batch.validate(full=True)
         yield batch
+
+
+def rows_result(line, **mapping) -> Result:
+    """As a cursor holds it. Geometry would need a session, to look up its CRS."""
+    query = Query(line, parse("SELECT * FROM t"), (), Mapping(**mapping))
+    assert not query.plan.geometries
+    source = SimpleNamespace(schema=query.plan.schema, plan=query.plan, next_batch=query.next_batch)
+    return Result(Stream(source))
 
 
 def read_column(column, cells, *later_replies, facts=None, **mapping):

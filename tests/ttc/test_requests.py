@@ -170,6 +170,22 @@ def test_closing_with_and_without_pending_work(any_server, table, autocommit):
     assert_same(any_server, scenario, autocommit)
 
 
+def test_ping_and_the_attributes_of_a_session(any_server):
+    def scenario(session):
+        connection = session.connection
+        connection.ping()
+        for name in ("module", "action", "client_identifier", "clientinfo"):
+            setattr(connection, name, f"é {name}")
+            session.run("SELECT 1 FROM dual")
+        connection.module, connection.action, connection.clientinfo = "m", "a", "i"
+        connection.ping()
+        connection.action = connection.client_identifier = None
+        connection.ping()
+        connection.ping()
+
+    assert_same(any_server, scenario)
+
+
 def vector(code, values, type):
     return [array.array(code, values), None], pa.array([values, None], pa.list_(type))
 
