@@ -1,6 +1,6 @@
 import pytest
 
-from tests.types.tables import require_type
+from tests.types import tables
 
 
 @pytest.fixture
@@ -24,13 +24,7 @@ def create(server, table):
     """Makes the table through python-oracledb, with rows given as SQL, and gives its name."""
 
     def create(columns, *rows):
-        with server.oracledb() as connection, connection.cursor() as cursor:
-            for word in columns.replace(",", " ").split():
-                require_type(connection, word)
-            cursor.execute(f"CREATE TABLE {table} ({columns})")
-            for values in rows:
-                cursor.execute(f"INSERT INTO {table} VALUES ({values})")
-            connection.commit()
+        tables.create(server, table, columns, *rows)
         return table
 
     return create

@@ -34,7 +34,7 @@ from adbc_arrowttc import dbapi
 from adbc_arrowttc.codec.vector import sparse_type
 from adbc_arrowttc.session.query import FIRST_FETCH_ROWS
 from tests.sandbox.proxy import Proxy
-from tests.types.tables import ingest, require_type
+from tests.types.tables import create, ingest
 
 DEFINE = bytes.fromhex("028010")  # the options of an execute that only defines
 NOON = dt.datetime(2024, 2, 29, 12, 30, 45)
@@ -105,16 +105,6 @@ def assert_same(server, scenario, autocommit=False):
     for mine, reference in zip_longest(ours, theirs, fillvalue=""):
         for at in range(0, max(len(mine), len(reference)), 100):  # short enough to read
             assert mine[at : at + 100] == reference[at : at + 100], f"from byte {at // 2}"
-
-
-def create(server, table, columns, *rows):
-    with server.oracledb() as connection, connection.cursor() as cursor:
-        for word in columns.replace(",", " ").split():
-            require_type(connection, word)
-        cursor.execute(f"CREATE TABLE {table} ({columns})")
-        for values in rows:
-            cursor.execute(f"INSERT INTO {table} VALUES ({values})")
-        connection.commit()
 
 
 def test_queries_and_their_re_execution(any_server):

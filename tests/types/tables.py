@@ -18,6 +18,17 @@ def require_type(conn, type):
         pytest.skip(f"this server is too old for {type}")
 
 
+def create(server, table, columns, *rows):
+    """Through python-oracledb, with each row given as SQL."""
+    with server.oracledb() as connection, connection.cursor() as cursor:
+        for word in columns.replace(",", " ").split():
+            require_type(connection, word)
+        cursor.execute(f"CREATE TABLE {table} ({columns})")
+        for values in rows:
+            cursor.execute(f"INSERT INTO {table} VALUES ({values})")
+        connection.commit()
+
+
 def run(conn, sql, parameters=None):
     with conn.cursor() as cursor:
         cursor.execute(sql, parameters)
