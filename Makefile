@@ -15,7 +15,8 @@ COMPOSE := docker compose --file docker/compose.yaml
 # Recipes read URI from the environment, so that no password is echoed or needs quoting.
 export ORACLE_IMAGE ORACLE_SERVICE ORACLE_PORT URI
 
-.PHONY: build demo test test-oracle stop-oracle bench fuzz lint lint-workflows sandbox clean
+.PHONY: build build-sanitized demo test test-oracle stop-oracle bench fuzz soak soak-sanitized
+.PHONY: lint lint-workflows sandbox clean
 .NOTPARALLEL:
 
 build: $(INSTALLED) $(BUILT)
@@ -52,13 +53,22 @@ bench: build
 
 # Python is not built with the sanitizer, so its runtime is preloaded, and with it the C++ library
 # whose exceptions it intercepts. Both allocators are set to malloc, which is what it watches.
-fuzz: $(INSTALLED)
+SANITIZED_PYTHON = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" \
+	ASAN_OPTIONS=detect_leaks=0:handle_abort=1:malloc_context_size=3 PYTHONMALLOC=malloc \
+	ARROW_DEFAULT_MEMORY_POOL=system PYTHONPATH=build/asan:. $(BIN)/python -P
+
+build-sanitized: $(INSTALLED)
 	CFLAGS='-fsanitize=address -fno-omit-frame-pointer' LDFLAGS=-fsanitize=address \
 		$(BIN)/python setup.py --quiet build --build-lib build/asan --build-temp build/asan-objects
-	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) libstdc++.so.6" \
-		ASAN_OPTIONS=detect_leaks=0:handle_abort=1:malloc_context_size=3 PYTHONMALLOC=malloc \
-		ARROW_DEFAULT_MEMORY_POOL=system PYTHONPATH=build/asan:. \
-		$(BIN)/python -P -m tests.fuzz --sanitized $(ARGS)
+
+fuzz: build-sanitized
+	$(SANITIZED_PYTHON) -m tests.fuzz --sanitized $(ARGS)
+
+soak: build
+	$(BIN)/python -m tests.soak $(ARGS)
+
+soak-sanitized: build-sanitized
+	$(SANITIZED_PYTHON) -m tests.soak --sanitized $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,4 +1,8 @@
-"""An ADBC connection: one Oracle session."""
+# cython: language_level=3, annotation_typing=False
+"""An ADBC connection: one Oracle session.
+
+This module is compiled so that KeyboardInterrupt cannot land after a commit, and lack its note.
+"""
 
 import dataclasses
 import json
@@ -86,7 +90,7 @@ class Connection(Handle):
                 "the connection was closed with changes pending, so they were rolled back; call "
                 "commit() to keep them, or rollback() to say that they are not wanted",
                 Warning,
-                stacklevel=2,
+                stacklevel=1,
             )
 
     def set_option(self, key: str, value: OptionValue) -> None:

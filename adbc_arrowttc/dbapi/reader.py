@@ -17,6 +17,7 @@ from adbc_driver_manager import ArrowArrayStreamHandle
 from adbc_arrowttc import _driver
 from adbc_arrowttc.errors import DriverError, Status, as_dbapi_error, dbapi_class, reduce_error
 from adbc_arrowttc.session import signals
+from adbc_arrowttc.session.cancellation import Cancellation
 
 _ARROW_CLASSES = {
     Status.NOT_IMPLEMENTED: pa.ArrowNotImplementedError,
@@ -75,7 +76,8 @@ def stream_handle(source: Any, closes_source: bool) -> ArrowArrayStreamHandle:
 
 def read_table(source: Any) -> Any:
     try:
-        return pa.Table.from_batches(list(iter(source.next_record_batch, None)), source.schema)
+        batches = Cancellation().run(list, iter(source.next_record_batch, None))
+        return pa.Table.from_batches(batches, source.schema)
     except BaseException as error:  # batches are lost with it, so the rest would come back short
         source.fail(error)
         raise

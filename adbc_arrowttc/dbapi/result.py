@@ -11,16 +11,22 @@ import cython
 import pyarrow as pa
 from cython.cimports.adbc_arrowttc.codec.arenas import start_prefaulting, stop_prefaulting
 from cython.cimports.adbc_arrowttc.codec.python import PyObject_GC_Track, PyObject_GC_UnTrack
-from cython.cimports.cpython.exc import PyErr_CheckSignals
 
 from adbc_arrowttc.codec.faults import Unfit
 from adbc_arrowttc.codec.packed import as_record_batch
 from adbc_arrowttc.codec.python_decode import RowBatch, converter_for
 from adbc_arrowttc.dbapi.type_codes import describe
 from adbc_arrowttc.errors import DriverError, Status
+from adbc_arrowttc.session import cancellation
+from adbc_arrowttc.session.cancellation import Cancellation
 
 # Values made at a time: enough to work a column at a time, and few enough to stay in the cache.
 _BLOCK_VALUES = cython.declare(cython.Py_ssize_t, 1024)
+_BLOCK_ROWS = cython.declare(cython.Py_ssize_t, 32)  # at least
+
+
+def _made(factory: Any, rows: list[Any]) -> list[Any]:
+    return [factory(*row) for row in rows]
 
 
 def as_imported(schema: Any) -> Any:
@@ -73,8 +79,20 @@ class Result:
         self.position += 1
         return row if factory is None else factory(*row)
 
-    def next_rows(self, count: cython.Py_ssize_t, factory: Any) -> list[Any]:
+    def next_rows(self, count: cython.Py_ssize_t, factory: Any) -> Any:
+        """Fewer than `count` only at the end."""
+        try:
+            if count <= _BLOCK_ROWS:
+                return self._gather(count, factory)
+            # The collector runs meanwhile, and Ctrl-C would be lost in whatever it finalizes.
+            return Cancellation().run(self._gather, count, factory)
+        except BaseException as error:  # rows are lost with it, so the rest would come back short
+            self.fail(error)
+            raise
+
+    def _gather(self, count: cython.Py_ssize_t, factory: Any) -> list[Any]:
         rows: list[Any] = []
+        operation = cancellation.current()
         PyObject_GC_UnTrack(cython.cast(cython.p_void, rows))  # or each collection would walk it
         start_prefaulting()
         try:
@@ -85,11 +103,8 @@ class Result:
                     taken = taken[self._block_row : self._block_row + count - len(rows)]
                 self._block_row += len(taken)
                 self.position += len(taken)
-                rows += taken if factory is None else [factory(*row) for row in taken]
-                PyErr_CheckSignals()
-        except BaseException as error:  # rows are lost with it, so the rest would come back short
-            self.fail(error)
-            raise
+                rows += taken if factory is None else operation.expose(_made, factory, taken)
+                operation.check()
         finally:
             stop_prefaulting()
             PyObject_GC_Track(cython.cast(cython.p_void, rows))
@@ -156,7 +171,7 @@ class Result:
                     raise
             self._batch, self._batch_row, self._block = batch, first, None
             try:
-                block = batch.rows(first, max(32, _BLOCK_VALUES // batch.width))
+                block = batch.rows(first, max(_BLOCK_ROWS, _BLOCK_VALUES // batch.width))
             except Unfit as unfit:
                 unfit.row = self.position
                 message = unfit.at(self.schema.names[unfit.column])

@@ -95,11 +95,11 @@ class Cancellation:
     def expose(self, function: Callable[..., T], *arguments: Any) -> T:
         """Calls the program's own code, which may block, and so gets an interruption at once."""
         self.check()
-        self._is_exposed = True
+        was_exposed, self._is_exposed = self._is_exposed, True
         try:
             return function(*arguments)
         finally:
-            self._is_exposed = False
+            self._is_exposed = was_exposed
 
     @cython.ccall
     def interrupt(self, exception: BaseException) -> None:

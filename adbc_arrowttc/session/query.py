@@ -95,7 +95,8 @@ class Query:
         try:
             cancellation.current().check()
             batches = self._result.batches
-            if self._cursor is not None and not batches:
+            # Again if the connection, closing as the line is let go, drops what was just read.
+            while self._cursor is not None and not batches:
                 with self._line:
                     self._read_on()
             if self._is_abandoned:

@@ -3,15 +3,12 @@
 import argparse
 import faulthandler
 import mmap
-import sys
 import time
 from pathlib import Path
 
-import pyarrow as pa
-
-from adbc_arrowttc.codec import rows
 from tests.fuzz.mutation import attempts
 from tests.fuzz.targets import targets
+from tests.sanitizer import require_sanitizer
 
 HANG_SECONDS = 30
 
@@ -23,10 +20,8 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=list(targets()))
     parser.add_argument("--sanitized", action="store_true", help="refuse an ordinary build")
     options = parser.parse_args()
-    if options.sanitized and b"__asan_init" not in Path(rows.__file__).read_bytes():
-        sys.exit(f"{rows.__file__} was built without AddressSanitizer; use make fuzz")
-    if options.sanitized and pa.default_memory_pool().backend_name != "system":
-        sys.exit("the sanitizer cannot see Arrow's buffers; set ARROW_DEFAULT_MEMORY_POOL=system")
+    if options.sanitized:
+        require_sanitizer()
 
     last_input = Path(f"build/fuzz-input-{options.seed}")
     print(f"After a crash or a hang, the input is the first line of {last_input}.")
