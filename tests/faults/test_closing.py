@@ -119,20 +119,26 @@ from adbc_arrowttc import dbapi
 from tests.adbc.support import connect_stock
 warnings.simplefilter("ignore")
 conn = (connect_stock if sys.argv[3] == "stock" else dbapi.connect)(sys.argv[1], batch_size=10)
-bad = pa.table({{"ID": [10**12]}})
+good = pa.record_batch({{"ID": [1]}})
+def failing(allocations):
+    yield good
+    gc.set_threshold(1000)
+    kept.extend([] for _ in range(1000 - allocations - gc.get_count()[0]))
+    gc.enable()
+    raise ValueError
 gc.freeze()
-for allocations in range(1, 150):
+for allocations in range(-20, 80):
     with conn.cursor() as cursor:
+        kept = []
         gc.collect()
         gc.disable()
         cycle = [conn.cursor().execute({NUMBERS.format(1001)!r})]
         cycle += [cycle, cycle[0].fetchone()]
         del cycle
-        gc.set_threshold(gc.get_count()[0] + allocations)
-        gc.enable()
+        source = pa.RecordBatchReader.from_batches(good.schema, failing(allocations))
         try:
-            cursor.adbc_ingest(sys.argv[2], bad, "append")
-        except dbapi.DataError:
+            cursor.adbc_ingest(sys.argv[2], source, "append")
+        except dbapi.OperationalError:
             print(end=".")
 """
 
@@ -140,7 +146,7 @@ for allocations in range(1, 150):
 @pytest.mark.parametrize("classes", ["ours", "stock"])
 def test_a_cursor_collected_at_each_allocation_of_a_failing_load(server, conn, table, classes):
     ingest(conn, table, ids())
-    assert run_script(COLLECTED_DURING_A_FAILING_LOAD, server.uri, table, classes) == "." * 149
+    assert run_script(COLLECTED_DURING_A_FAILING_LOAD, server.uri, table, classes) == "." * 100
 
 
 LEFT_SCANNING = """
