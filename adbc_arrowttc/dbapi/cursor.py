@@ -253,13 +253,22 @@ class Cursor(adbc_driver_manager.dbapi.Cursor):
 
     def fetch_df(self) -> Any:
         """All the remaining rows, as a pandas DataFrame."""
-        return self.fetch_arrow_table().to_pandas()
+        return self._fetch_as(lambda table: table.to_pandas())
 
     def fetch_polars(self) -> Any:
         """All the remaining rows, as a polars DataFrame."""
         import polars
 
-        return polars.DataFrame(self.fetch_arrow_table().to_reader())
+        return self._fetch_as(lambda table: polars.DataFrame(table.to_reader()))
+
+    def _fetch_as(self, convert: Callable[[Any], Any]) -> Any:
+        result = call(lambda: _result(_state(self), False))
+        table = call(read_table, result)
+        try:
+            return convert(table)
+        except BaseException as error:  # the rows are lost, so a later fetch must not find the end
+            result.fail(error)
+            raise
 
     def adbc_ingest(
         self,

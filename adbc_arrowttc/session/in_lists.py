@@ -7,7 +7,7 @@ Oracle's limit of 1,000 travels as one JSON array, which JSON_TABLE turns into r
 
 import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -52,6 +52,8 @@ class Members:
     def __init__(
         self, items: Any, name: str, sql: Sql, facts: Negotiated, declared: Column | None = None
     ) -> None:
+        if isinstance(items, Mapping):
+            raise Unfit("a mapping is no list of members; pass its keys() or its values()")
         self._items = list(items)
         self._kind, self._facts, self._declared = sql.kind, facts, declared
         self.binds: dict[str, Bind] = {}

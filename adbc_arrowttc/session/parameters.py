@@ -267,7 +267,7 @@ class _FromPython(Parameters):
         """`stop` gets the first row that has lists, with NULL in their places, and the lists."""
         for row in rows:
             values = list(self._reshaped(row))
-            found = {index: values[index] for index in lists if is_collection(values[index])}
+            found = {index: values[index] for index in lists if _stands_for_members(values[index])}
             for index in found:
                 values[index] = None
             row = values if self._keys is None else dict(zip(self._keys, values, strict=True))
@@ -370,6 +370,11 @@ class _FromPython(Parameters):
         for parameter, index in zip(self._order, order, strict=True):
             ordered[parameter] = given[index]
         return tuple(ordered)
+
+
+def _stands_for_members(value: Any) -> bool:
+    """A mapping does not, but is refused there: compared as JSON, it would match nothing."""
+    return is_collection(value) or isinstance(value, Mapping)
 
 
 def _unlabelled(row: Any, sql: Sql) -> Any:

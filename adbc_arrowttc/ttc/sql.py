@@ -156,13 +156,15 @@ def _list_places(
     for at, word in enumerate(words):
         before, after = words[at - 1], "".join(words[at + 1 : at + 2])
         if word == "(":
-            is_list.append(before in _BEFORE_LIST and after not in ("SELECT", "WITH"))
+            opens_list = before in _BEFORE_LIST or (before == "(" and is_list[-1])
+            is_list.append(opens_list and after not in ("SELECT", "WITH"))
         elif word == ")" and len(is_list) > 1:
             is_list.pop()
         elif at in indices and before == "IN":
             yield ListPlace(indices[at], *found[at].span(), True, False)
         elif at in indices and is_list[-1] and before in ("(", ",") and after in (")", ","):
-            yield ListPlace(indices[at], *found[at].span(), (before, after) == ("(", ")"), True)
+            is_alone = (before, after) == ("(", ")") and words[at - 2] != "("
+            yield ListPlace(indices[at], *found[at].span(), is_alone, True)
 
 
 def _into_bind(words: list[str]) -> bool:

@@ -228,3 +228,12 @@ def test_the_sandbox_refuses_a_list_past_the_limit(sandbox, cursor):
     assert cursor.execute(sql.format(", ".join(["MOD(1, 2)"] * 1000))).fetchall() == [(1,)]
     with pytest.raises(dbapi.Error, match="ORA-01795"):
         cursor.execute(sql.format(", ".join("1" * 1001)))
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "advice"),
+    [("((:v))", ["a"], "the one placeholder"), ("(:v)", {"a": 1}, "keys")],
+)
+def test_what_is_nearly_a_list_is_never_compared_as_json(conn, place, value, advice):
+    with pytest.raises(dbapi.DataError, match=advice):
+        conn.execute(f"SELECT 1 FROM dual WHERE 'a' NOT IN {place}", v=value)
