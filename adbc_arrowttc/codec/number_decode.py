@@ -10,15 +10,17 @@ from typing import Any
 
 import cython
 import pyarrow as pa
-from cython.cimports.adbc_arrowttc.codec.buffer import malformed, room
+from cython.cimports.adbc_arrowttc.codec.buffer import append, malformed, room
 from cython.cimports.adbc_arrowttc.codec.builder import Builder
-from cython.cimports.adbc_arrowttc.codec.number_decode import Parts
+from cython.cimports.adbc_arrowttc.codec.encoder import Encoder
+from cython.cimports.adbc_arrowttc.codec.number_decode import UNSPELLED, Parts
 from cython.cimports.adbc_arrowttc.codec.wire import (
     MAX_NUMBER_TEXT,
     Bytes,
     Cells,
     Output,
     Wide,
+    cell_at,
     load32,
     load64,
     load_word,
@@ -226,6 +228,26 @@ def _nearest_double(whole: uint64_t, exponent: cython.int) -> cython.double:
     return value
 
 
+def number_to_scaled(
+    data: Bytes, size: cython.Py_ssize_t, digits: cython.pointer[int64_t]
+) -> cython.int:
+    """The least scale at which `digits` is the NUMBER, or -1 if it is long, zero or malformed.
+
+    Eight bytes behind `data` must be readable.
+    """
+    parts: Parts = _split(data, size)
+    if not (0 < parts.count <= 8 and -38 <= parts.exponent <= 18 - 2 * parts.count):
+        return -1
+    value: int64_t = _combine(parts.pairs, parts.count, parts.negative)
+    if value < 0 or value % 100 == 0:
+        return -1
+    scale: cython.int = max(-parts.exponent, 0)
+    is_shorter: cython.bint = (scale > 0) & (value % 10 == 0)
+    value = value // 10 if is_shorter else value * _TENS[max(parts.exponent, 0)]
+    digits[0] = -value if parts.negative else value
+    return scale - is_shorter
+
+
 def number_to_double(data: Bytes, size: cython.Py_ssize_t, out: cython.p_double) -> cython.int:
     """The nearest double. Eight bytes behind `data` must be readable."""
     parts: Parts = _split(data, size)
@@ -405,6 +427,13 @@ class NumberAsDoubleBuilder(Builder):
 @cython.final
 @cython.cclass
 class NumberAsTextBuilder(Builder):
+    """Spelling is wasted on values that become Python's numbers, so it can be put off.
+
+    An array that was built with `defers` is text only after `NumberSpeller` has seen it.
+    """
+
+    defers = cython.declare(cython.bint, visibility="public")
+
     def __init__(self) -> None:
         super().__init__(pa.utf8())
 
@@ -412,11 +441,17 @@ class NumberAsTextBuilder(Builder):
     @cython.nogil
     @cython.exceptval(-1)
     def fill(self, cells: Cells, rows: Bytes, count: cython.Py_ssize_t, out: Output) -> cython.int:
+        defers: cython.bint = self.defers
         end: cython.Py_ssize_t = self.values.size
         start: Output = room(self.values, _SHORT_TEXT * count + MAX_NUMBER_TEXT) - end
         for i in range(count):
             cell = cells[rows[i]]
-            size: cython.Py_ssize_t = _write_short_text(cell.data, cell.size, start + end)
+            size: cython.Py_ssize_t = 1 + cell.size
+            if defers and size <= 16:
+                start[end] = UNSPELLED
+                memcpy(start + end + 1, cell.data, 16)
+            else:
+                size = _write_short_text(cell.data, cell.size, start + end)
             if not size:
                 size = write_number_text(cell.data, cell.size, start + end)
                 self.values.size = end + size
@@ -424,4 +459,26 @@ class NumberAsTextBuilder(Builder):
             end += size
             cython.cast(cython.pointer[int32_t], out)[rows[i]] = end
         self.values.size = end
+        return 0
+
+
+@cython.final
+@cython.cclass
+class NumberSpeller(Encoder):
+    """Finishes what a `NumberAsTextBuilder` has put off."""
+
+    def spell(self, array: Any) -> Any:
+        array = pa.concat_arrays([array])  # so that its validity starts at the first row
+        texts = self.encode(array).cast(pa.binary()).buffers()
+        return pa.Array.from_buffers(pa.utf8(), len(array), [array.buffers()[0], *texts[1:]])
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def put(self, row: cython.Py_ssize_t) -> cython.int:
+        cell = cell_at(cython.address(self.source), row)
+        if cell.data[0] != UNSPELLED:
+            return append(self.out, cell.data, cell.size)
+        out: Output = room(self.out, MAX_NUMBER_TEXT)
+        self.out.size += write_number_text(cell.data + 1, cell.size - 1, out)
         return 0

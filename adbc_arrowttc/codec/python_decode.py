@@ -1,7 +1,7 @@
 # cython: language_level=3
 """Arrow batches to rows of Python values.
 
-It reads what the builders have made, so no Oracle value is decoded here. Making an object costs
+It reads what the builders have made, and has no codec of its own. Making an object costs
 more than finding it again, so each column remembers recent ones, and equal values share an object
 for as long as that pays.
 """
@@ -16,6 +16,11 @@ import pyarrow as pa
 from cython.cimports.adbc_arrowttc.codec.datetimes import Moment, moment_at
 from cython.cimports.adbc_arrowttc.codec.decimals import make_decimal, scaled
 from cython.cimports.adbc_arrowttc.codec.intervals import MonthDayNano
+from cython.cimports.adbc_arrowttc.codec.number_decode import (
+    UNSPELLED,
+    number_to_scaled,
+    write_number_text,
+)
 from cython.cimports.adbc_arrowttc.codec.packed import Array, ArrowArray
 from cython.cimports.adbc_arrowttc.codec.python import (
     Memo,
@@ -24,7 +29,14 @@ from cython.cimports.adbc_arrowttc.codec.python import (
     borrow_from_list,
     give_to_tuple,
 )
-from cython.cimports.adbc_arrowttc.codec.wire import Bytes, Cell, Output, bit_is_set, load_word
+from cython.cimports.adbc_arrowttc.codec.wire import (
+    MAX_NUMBER_TEXT,
+    Bytes,
+    Cell,
+    Output,
+    bit_is_set,
+    load_word,
+)
 from cython.cimports.cpython import datetime as capi
 from cython.cimports.cpython.ref import Py_INCREF, Py_XDECREF
 from cython.cimports.cpython.tuple import PyTuple_New
@@ -158,59 +170,37 @@ class _Texts(Converter):
 @cython.final
 @cython.cclass
 class _Digits(Converter):
-    """A NUMBER's exact text to an int if it is whole, else to a Decimal."""
+    """What a `NumberAsTextBuilder` gives, to an int if it is whole, else to a Decimal."""
 
     @cython.cfunc
     def make(self, data: Bytes, size: cython.Py_ssize_t) -> object:
+        spelled = cython.declare(uint8_t[MAX_NUMBER_TEXT])
+        if data[0] == UNSPELLED:
+            digits: int64_t = 0
+            scale: cython.int = number_to_scaled(data + 1, size - 1, cython.address(digits))
+            if scale >= 0:
+                return _number(digits, scale)
+            size = write_number_text(data + 1, size - 1, spelled)
+            data = spelled
         is_negative: cython.bint = data[0] == ord("-")
-        if size > 16 or data[size - 1] > ord("9"):  # or Infinity
+        if size > 18 or data[size - 1] > ord("9"):  # or Infinity
             text = PyUnicode_DecodeUTF8(cython.cast(cython.p_char, data), size, cython.NULL)
             return _DECIMAL(text) if "." in text or data[size - 1] > ord("9") else int(text)
-        whole: cython.Py_ssize_t = _before_point(load_word(data))
-        if whole == 8:
-            whole += _before_point(load_word(data + 8))
-        whole = min(whole, size)
-        digits: int64_t = _parse_digits(data + is_negative, whole - is_negative)
-        if whole == size:
-            return -digits if is_negative else digits
-        scale: cython.Py_ssize_t = size - whole - 1
-        digits = digits * _TENS[scale] + _parse_digits(data + whole + 1, scale)
-        return make_decimal(-digits if is_negative else digits, scale)
+        digits, scale = 0, 0
+        for index in range(is_negative, size):
+            if data[index] == ord("."):
+                scale = size - index - 1
+            else:
+                digits = 10 * digits + data[index] - ord("0")
+        return _number(-digits if is_negative else digits, scale)
 
 
 @cython.cfunc
 @cython.inline
-@cython.exceptval(check=False)
-def _before_point(word: uint64_t) -> cython.Py_ssize_t:
-    """How many of eight characters come before the first point."""
-    ones: uint64_t = 0x0101010101010101
-    word ^= ones * ord(".")
-    points: uint64_t = (word - ones) & ~word & ones << 7
-    return (((points - 1) & ~points) >> 7 & ones) * ones >> 56
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _parse_digits(text: Bytes, count: cython.Py_ssize_t) -> int64_t:
-    """One to sixteen of them."""
-    if count <= 8:
-        return _eight_digits(load_word(text) << 8 * (8 - count))
-    high: int64_t = _eight_digits(load_word(text) << 8 * (16 - count))
-    return 100_000_000 * high + _eight_digits(load_word(text + count - 8))
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _eight_digits(word: uint64_t) -> int64_t:
-    nibbles: uint64_t = 0x0F0F0F0F0F0F0F0F
-    even_bytes: uint64_t = 0x00FF00FF00FF00FF
-    even_halves: uint64_t = 0x0000FFFF0000FFFF
-    word &= nibbles
-    word = (word & even_bytes) * 10 + (word >> 8 & even_bytes)
-    word = (word & even_halves) * 100 + (word >> 16 & even_halves)
-    return cython.cast(uint32_t, word) * cython.cast(uint64_t, 10_000) + (word >> 32)
+def _number(digits: int64_t, scale: cython.int) -> object:
+    if scale:
+        return make_decimal(digits, scale)
+    return digits
 
 
 @cython.cclass
@@ -492,7 +482,6 @@ def _front(word: uint64_t, count: cython.Py_ssize_t) -> uint64_t:
 
 
 _FRONTS = cython.declare(uint64_t[40], [256 ** max(0, min(n, 8)) - 1 for n in range(-16, 24)])
-_TENS = cython.declare(int64_t[19], [10**n for n in range(19)])
 _GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 
 

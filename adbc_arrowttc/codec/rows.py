@@ -63,7 +63,7 @@ class RowScanner:
     rows_seen = cython.declare(int64_t, visibility="readonly")
     bytes_seen = cython.declare(int64_t, visibility="readonly")
 
-    builders: list[Any]
+    builders = cython.declare(list, visibility="readonly")
     max_rows: cython.Py_ssize_t
     max_bytes = cython.declare(cython.Py_ssize_t, visibility="public")
     discarding: cython.bint

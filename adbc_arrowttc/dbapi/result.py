@@ -13,6 +13,7 @@ from cython.cimports.adbc_arrowttc.codec.arenas import start_prefaulting, stop_p
 from cython.cimports.adbc_arrowttc.codec.python import PyObject_GC_Track, PyObject_GC_UnTrack
 
 from adbc_arrowttc.codec.faults import Unfit
+from adbc_arrowttc.codec.number_decode import NumberSpeller
 from adbc_arrowttc.codec.packed import as_record_batch
 from adbc_arrowttc.codec.python_decode import RowBatch, converter_for
 from adbc_arrowttc.dbapi.type_codes import describe
@@ -48,6 +49,7 @@ class Result:
     _block_row: cython.Py_ssize_t  # its first that was not handed out
     _arrow_schema: Any
     _is_busy: cython.bint
+    _has_hurried: cython.bint
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
@@ -122,10 +124,27 @@ class Result:
                 rows = batch.as_arrow(self.schema, first)
             else:
                 rows = self.stream.next_batch()
-            self.position += 0 if rows is None else len(rows)
+            if rows is None:
+                return None
+            if self._has_hurried:
+                rows = self._spelled(as_record_batch(rows, self.schema))
+            self.position += len(rows)
             return rows
         finally:
             self._is_busy = False
+
+    def _spelled(self, batch: Any) -> Any:
+        for index in self.stream.plan.numbers_as_text:
+            try:
+                batch = batch.set_column(
+                    index, batch.field(index), NumberSpeller().spell(batch[index])
+                )
+            except Unfit as unfit:
+                unfit.row += self.position
+                error = DriverError(Status.INVALID_DATA, unfit.at(batch.field(index).name))
+                self.fail(error)
+                raise error from None
+        return batch
 
     def next_record_batch(self) -> Any:
         batch = self.next_batch()
@@ -160,6 +179,7 @@ class Result:
             batch, first = self._batch, self._batch_row
             while batch is None or first == batch.count:
                 self._batch = self._block = None
+                self._has_hurried = True
                 self.stream.hurry()
                 arrow = self.stream.next_batch()
                 if arrow is None:

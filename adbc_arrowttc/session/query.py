@@ -108,9 +108,16 @@ class Query:
             raise
 
     def hurry(self) -> None:
-        """From now on batches are small, and rows that have come wait for no others."""
-        self._is_eager = True
-        self._result.scanner.max_bytes = min(self._mapping.batch_bytes, _EAGER_BYTES)
+        """From now on batches suit a reader of rows.
+
+        They are small, rows that have come wait for no others, and numbers may be unspelled.
+        """
+        if self._is_eager or self._cursor is None:
+            return
+        self._is_eager, scanner = True, self._result.scanner
+        scanner.max_bytes = min(self._mapping.batch_bytes, _EAGER_BYTES)
+        for index in self.plan.numbers_as_text:
+            scanner.builders[index].defers = True
 
     def close(self) -> None:
         if self._cursor is not None:
@@ -208,7 +215,7 @@ class Query:
         is_small = scanner.rows_seen <= FIRST_FETCH_ROWS and scanner.bytes_seen <= _SMALL_BYTES
         result.flush(packed=is_small and self._for_export and self.plan.is_flat)
         result.detach()
-        if is_small:
+        if is_small and not self._is_eager:
             self.plan.idle_scanner = scanner
         self._cursor = None
         if self._is_reusable:

@@ -63,7 +63,6 @@ class Result:
     def resume(self, columns: tuple[Column, ...], scanner: RowScanner) -> None:
         """As `describe`, with the scanner and builders that an earlier result has finished with."""
         scanner.rewind()
-        scanner.max_bytes = self._max_bytes
         self.columns, self.scanner = columns, scanner
 
     def detach(self) -> None:

@@ -91,6 +91,10 @@ class Plan:
     converters: Any = None
     description: Any = None
 
+    @property
+    def numbers_as_text(self) -> list[int]:
+        return [index for index in self.numbers if self.schema[index].type == pa.utf8()]
+
 
 def plan_result(columns: tuple[Column, ...], mapping: Mapping, facts: Negotiated) -> Plan:
     plan = Plan(mapping, columns)

@@ -302,3 +302,28 @@ def test_geometry_as_rows(spatial_server, cursor, create):
     assert rest.schema.equals(cursor.execute(sql).fetch_arrow_table().schema, check_metadata=True)
     cursor.adbc_read_partition(plan(cursor, sql, partitions=1)[0][0])
     assert sorted(cursor) == [(1, wkb), (2, None), (3, wkb)]
+
+
+@pytest.mark.parametrize("taken", [1, 1001, 1700])
+def test_bare_numbers_are_the_same_late_in_a_result_and_as_arrow_after_rows(conn, table, taken):
+    """Past the first reply, a row fetch puts off spelling them."""
+    rng = random.Random(taken)
+    edges = ["0", "1", "-1", "100", "0.1", "-0.10", "1E+17", "1E+18", "1E-38", "1E-39", "9E+125"]
+    numbers = [Decimal(each) for each in edges] * 100
+    for _ in range(1400):
+        digits = rng.randrange(10 ** rng.randint(1, 30)) * rng.choice([1, -1])
+        numbers.append(Decimal(f"{digits}E{rng.randint(-25, 8)}"))
+    rng.shuffle(numbers)
+    texts = [None if index % 7 == 3 else f"{each:f}" for index, each in enumerate(numbers)]
+    texts = [text and (text.rstrip("0").rstrip(".") if "." in text else text) for text in texts]
+    cursor = conn.execute(f"CREATE TABLE {table} (id NUMBER(9), n NUMBER)")
+    cursor.adbc_ingest(table, pa.table({"ID": range(len(texts)), "N": texts}), "append")
+    query = f"SELECT n FROM {table} ORDER BY id"
+    expected = [(text and (Decimal(text) if "." in text else int(text)),) for text in texts]
+    assert repr(cursor.execute(query).fetchall()) == repr(expected)
+    assert cursor.execute(query).fetchmany(taken) == expected[:taken]
+    rest = cursor.fetch_arrow_table()
+    rest.validate(full=True)
+    assert rest["N"].to_pylist() == texts[taken:]
+    assert cursor.execute(query).fetch_arrow_table()["N"].to_pylist() == texts
+    conn.rollback()
