@@ -89,7 +89,7 @@ CASES = [
     *(
         Case(action, shape, 200 * THOUSAND, default=shape == "lineitem")
         for action in ROW_ACTIONS
-        for shape in ("lineitem", "bare", "tickets")
+        for shape in ("lineitem", "bare", "tickets", "ledger")
     ),
     # Sizes
     Case("connect", "lineitem", 1, calls=10, default=True),

@@ -160,8 +160,18 @@ class Oracledb(Contender):
         return polars.from_arrow(self.read(sql))
 
     def executemany(self, table: str, rows: list) -> None:
-        sql = self.shape.insert_sql(table, isinstance(rows[0], dict))
-        self.cursor.executemany(sql, rows, batch_size=self.size)
+        import oracledb
+
+        by_name = isinstance(rows[0], dict)
+        types = {  # or it binds a datetime as DATE, and drops the fraction
+            column.name: oracledb.DB_TYPE_TIMESTAMP if "TIMESTAMP" in column.oracle_type else None
+            for column in self.shape.columns
+        }
+        if any(types.values()) and by_name:
+            self.cursor.setinputsizes(**types)
+        elif any(types.values()):
+            self.cursor.setinputsizes(*types.values())
+        self.cursor.executemany(self.shape.insert_sql(table, by_name), rows, batch_size=self.size)
         self.connection.commit()
 
     def append(self, table: str, data: pa.Table | pa.RecordBatchReader) -> None:

@@ -25,6 +25,7 @@ from cython.cimports.adbc_arrowttc.codec.packed import Array, ArrowArray
 from cython.cimports.adbc_arrowttc.codec.python import (
     Memo,
     PyObject_GC_UnTrack,
+    PyUnicode_DATA,
     Reference,
     borrow_from_list,
     give_to_tuple,
@@ -40,7 +41,7 @@ from cython.cimports.adbc_arrowttc.codec.wire import (
 from cython.cimports.cpython import datetime as capi
 from cython.cimports.cpython.ref import Py_INCREF, Py_XDECREF
 from cython.cimports.cpython.tuple import PyTuple_New
-from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
+from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8, PyUnicode_New
 from cython.cimports.libc.stdint import int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.stdlib import calloc, free
 from cython.cimports.libc.string import memcpy, memset
@@ -164,7 +165,14 @@ class _Decimals(Converter):
 class _Texts(Converter):
     @cython.cfunc
     def make(self, data: Bytes, size: cython.Py_ssize_t) -> object:
-        return PyUnicode_DecodeUTF8(cython.cast(cython.p_char, data), size, cython.NULL)
+        bits: uint64_t = load_word(data + size - 8) if size > 8 else _front(load_word(data), size)
+        for index in range(0, size - 8, 8):
+            bits |= load_word(data + index)
+        if size < 2 or bits & _HIGH_BITS:
+            return PyUnicode_DecodeUTF8(cython.cast(cython.p_char, data), size, cython.NULL)
+        text = PyUnicode_New(size, 127)  # ASCII needs only a copy
+        memcpy(PyUnicode_DATA(text), data, size)
+        return text
 
 
 @cython.final
@@ -482,6 +490,7 @@ def _front(word: uint64_t, count: cython.Py_ssize_t) -> uint64_t:
 
 
 _FRONTS = cython.declare(uint64_t[40], [256 ** max(0, min(n, 8)) - 1 for n in range(-16, 24)])
+_HIGH_BITS = cython.declare(uint64_t, 0x8080808080808080)
 _GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 
 

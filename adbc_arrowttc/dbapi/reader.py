@@ -76,7 +76,7 @@ def stream_handle(source: Any, closes_source: bool) -> ArrowArrayStreamHandle:
 
 def read_table(source: Any) -> Any:
     try:
-        batches = Cancellation().run(list, iter(source.next_record_batch, None))
+        batches: list[Any] = Cancellation().run(list, iter(source.next_record_batch, None))
         return pa.Table.from_batches(batches, source.schema)
     except BaseException as error:  # batches are lost with it, so the rest would come back short
         source.fail(error)

@@ -81,7 +81,7 @@ class Result:
         self.position += 1
         return row if factory is None else factory(*row)
 
-    def next_rows(self, count: cython.Py_ssize_t, factory: Any) -> Any:
+    def next_rows(self, count: cython.Py_ssize_t, factory: Any) -> list[Any]:
         """Fewer than `count` only at the end."""
         try:
             if count <= _BLOCK_ROWS:

@@ -74,6 +74,9 @@ def test_a_profile(arrowttc, server, tmp_path, monkeypatch):
         f'profile_version = 1\ndriver = "arrowttc"\n[Options]\nuri = "{without_password(server)}"\n'
     )
     assert "it works" in arrowttc("query", ONE, "--profile", "sales").stdout
+    nine = "SELECT CAST(level AS NUMBER(9)) n FROM dual CONNECT BY level <= 9"
+    arrowttc("export", nine, "out.csv", "--profile", "sales", "--partition-on", "n")
+    assert sorted(Path("out.csv").read_text().split()[1:]) == list("123456789")
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@
 import datetime as dt
 import decimal
 import itertools
+import os
 import random
 import sys
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pandas as pd
@@ -280,6 +282,33 @@ def test_a_failing_rowfactory_never_shortens_the_result(cursor):
         cursor.fetchall()
     with pytest.raises(dbapi.Error, match="ZeroDivisionError"):
         cursor.fetchall()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_large_fetches_from_two_threads_and_across_a_fork(conn):
+    """They take enough new memory for a thread to map it ahead, which a forked child lacks."""
+    children = []
+
+    def swell(n):
+        return [(n, item) for item in range(200)]
+
+    def swell_and_fork(n):
+        if n == 3000:
+            if not (child := os.fork()):
+                os._exit([swell(n) for n in range(3000)][-1] != swell(2999))
+            children.append(child)
+        return swell(n)
+
+    def fetch(factory):
+        with conn.execute(NUMBERS.format(4000)) as cursor:
+            cursor.rowfactory = factory
+            return cursor.fetchall()
+
+    rows = fetch(swell_and_fork)
+    assert os.waitpid(children[0], 0)[1] == 0
+    with ThreadPoolExecutor(2) as pool:
+        results = [rows, *pool.map(fetch, [swell, swell])]
+    assert results == [[swell(n) for n in range(1, 4001)]] * 3
 
 
 def test_partitions_as_rows(cursor, create):

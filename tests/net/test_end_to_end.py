@@ -46,7 +46,8 @@ def test_a_failed_connect_shows_no_password(sandbox, caplog, uri):
     assert password not in "".join(traceback.format_exception(caught.value)) + caplog.text
 
 
-def test_the_documented_profile(sandbox, tmp_path, monkeypatch):
+@pytest.mark.parametrize("connect", [dbapi.connect, adbc_driver_manager.dbapi.connect])
+def test_the_documented_profile(sandbox, tmp_path, monkeypatch, connect):
     server = sandbox.mirror()
     page = (Path(__file__).parents[2] / "CONNECTION.md").read_text("utf-8")
     profile = re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1]
@@ -54,6 +55,6 @@ def test_the_documented_profile(sandbox, tmp_path, monkeypatch):
     monkeypatch.setenv("ADBC_DRIVER_PATH", str(manifest.install(tmp_path / "drivers").parent))
     monkeypatch.setenv("ADBC_PROFILE_PATH", str(tmp_path))
     monkeypatch.setenv("SALES_PASSWORD", server.password)
-    with adbc_driver_manager.dbapi.connect("profile://sales") as conn, conn.cursor() as cursor:
+    with connect("profile://sales") as conn, conn.cursor() as cursor:
         cursor.execute("SELECT COUNT(*) FROM dual")
         assert cursor.fetch_arrow_table().column(0) == pa.chunked_array([[1.0]])
