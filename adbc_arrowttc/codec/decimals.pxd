@@ -16,4 +16,5 @@ cdef struct Layout:
     uint64_t own_words[4]
 
 cdef object make_decimal(int64_t digits, int scale)
+cdef int split_decimal(object number, int64_t* digits) noexcept
 cdef object scaled(object digits, int scale)

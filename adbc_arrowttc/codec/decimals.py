@@ -1,9 +1,9 @@
 # cython: language_level=3
-"""Makes `Decimal` objects from an integer and a scale.
+"""Makes `Decimal` objects from an integer and a scale, and splits them again.
 
 The decimal module has no C interface, and its quickest call takes longer than all the rest of a
-row. A number of one word is therefore written into a new object directly. That is done only if, on
-import, it gives the very bytes that the module's own constructor does.
+row. A number of one word is therefore written and read in place. That is done only if, on import,
+the module's own constructor gives the very bytes that are expected.
 """
 
 import decimal
@@ -31,6 +31,18 @@ def scaled(digits: object, scale: cython.int) -> object:
 def make_decimal(digits: int64_t, scale: cython.int) -> object:
     """The same for 64 bits."""
     return _written(digits, scale) if _is_layout_known else scaled(digits, scale)
+
+
+def split_decimal(number: object, digits: cython.pointer[int64_t]) -> cython.int:
+    """Gives what `make_decimal` would take: the scale, or -1 if there is none. No subclasses."""
+    fields = _layout(number)
+    if not _is_layout_known or fields.flags | _NEGATIVE != _STATIC | _NEGATIVE:
+        return -1
+    if fields.length != 1 or fields.digits > 18 or not -38 <= fields.exponent <= 0:
+        return -1
+    size: int64_t = fields.words[0]
+    digits[0] = -size if fields.flags & _NEGATIVE else size
+    return -fields.exponent
 
 
 @cython.cfunc
@@ -71,6 +83,9 @@ def _has_layout() -> bool:
         if found != expected or fields.capacity != 4 or fields.words != fields.own_words:
             return False
         if fields.own_words[0] != abs(digits):
+            return False
+    for special in map(decimal.Decimal, ("Infinity", "NaN1", "sNaN1")):
+        if _layout(special).flags == _STATIC:
             return False
     return True
 

@@ -164,8 +164,14 @@ def _from_repr(value: cython.double, limits: cython.pointer[Limits], out: Output
 
 
 def number_from_integer(value: int64_t, limits: cython.pointer[Limits], out: Output) -> cython.int:
+    return number_from_scaled(value, 0, limits, out)
+
+
+def number_from_scaled(
+    value: int64_t, scale: cython.int, limits: cython.pointer[Limits], out: Output
+) -> cython.int:
     size: uint64_t = value
-    return _pack_integer(Wide(-size if value < 0 else size, 0), 0, value < 0, limits, out)
+    return _pack_integer(Wide(-size if value < 0 else size, 0), scale, value < 0, limits, out)
 
 
 def number_from_double(

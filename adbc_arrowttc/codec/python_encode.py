@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import cython
 from cython.cimports.adbc_arrowttc.codec.buffer import append, extend, room
 from cython.cimports.adbc_arrowttc.codec.datetimes import midnight_of, write_timestamp
+from cython.cimports.adbc_arrowttc.codec.decimals import split_decimal
 from cython.cimports.adbc_arrowttc.codec.encoder import Values, end_value
 from cython.cimports.adbc_arrowttc.codec.number_encode import (
     NOT_A_NUMBER,
@@ -19,7 +20,7 @@ from cython.cimports.adbc_arrowttc.codec.number_encode import (
     Limits,
     no_limits,
     number_from_double,
-    number_from_integer,
+    number_from_scaled,
     number_from_text,
 )
 from cython.cimports.adbc_arrowttc.codec.python import PyUnicode_DATA, PyUnicode_IS_COMPACT_ASCII
@@ -97,6 +98,7 @@ class Collector(Values):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def add(self, value: object) -> cython.int:
         if self.adapts_all and value is not None:
             value = self.adapt(value)
@@ -114,6 +116,7 @@ class Collector(Values):
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put(self, value: Any, may_adapt: cython.bint) -> cython.int:
         kind = type(value)
         if kind is str:
@@ -123,7 +126,7 @@ class Collector(Values):
         if value is None:
             return Refusal.NONE
         if kind is _DECIMAL:
-            return self._put_digits(str(value), value)
+            return self._put_decimal(value)
         if kind is float:
             return self._put_float(value, value)
         if capi.PyDateTime_CheckExact(value):
@@ -148,6 +151,7 @@ class Collector(Values):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _takes(self, form: cython.int, value: object) -> cython.bint:
         return form == self.form or self._starts(form, _FAMILIES[form], value)
 
@@ -166,6 +170,7 @@ class Collector(Values):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _put_text(self, text: str) -> cython.int:
         if not PyUnicode_IS_COMPACT_ASCII(text):
             self.is_ascii = False
@@ -182,6 +187,7 @@ class Collector(Values):
         return Refusal.NONE
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_bytes(self, data: bytes, form: cython.int, value: object) -> cython.int:
         if not self._takes(form, value):
             return Refusal.OTHER_FORM
@@ -191,6 +197,7 @@ class Collector(Values):
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1)
     def _put_integer(self, value: Any) -> cython.int:
         overflow: cython.int = 0
         number: int64_t = PyLong_AsLongLongAndOverflow(value, cython.address(overflow))
@@ -202,13 +209,30 @@ class Collector(Values):
             is_exact: cython.bint = -_EXACT_IN_DOUBLE <= number <= _EXACT_IN_DOUBLE
             if is_exact:
                 return self._put_double(number, value)
+        return self._put_scaled(number, 0, value)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _put_decimal(self, value: object) -> cython.int:
+        digits: int64_t = 0
+        scale: cython.int = split_decimal(value, cython.address(digits))
+        if scale < 0:
+            return self._put_digits(str(value), value)
+        return self._put_scaled(digits, scale, value)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def _put_scaled(self, digits: int64_t, scale: cython.int, value: object) -> cython.int:
         if not self._takes(Form.NUMBER, value):
             return Refusal.OTHER_FORM
         out = room(self.data, MAX_NUMBER)
-        self.data.size += number_from_integer(number, cython.address(_LIMITS), out)
+        self.data.size += number_from_scaled(digits, scale, cython.address(_LIMITS), out)
         return Refusal.NONE
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_digits(self, digits: str, value: Any) -> cython.int:
         text = cython.cast(Bytes, PyUnicode_DATA(digits))
         out = room(self.data, MAX_NUMBER)
@@ -225,6 +249,7 @@ class Collector(Values):
         return Refusal.NONE
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_float(self, number: cython.double, value: object) -> cython.int:
         is_nan: cython.bint = number != number
         if self.floats == Floats.UNASKED and (
@@ -246,6 +271,7 @@ class Collector(Values):
         return self._put_double(number, value)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_double(self, number: cython.double, value: object) -> cython.int:
         if not self._takes(Form.DOUBLE, value):
             return Refusal.OTHER_FORM
@@ -253,6 +279,7 @@ class Collector(Values):
         return Refusal.NONE
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_datetime(self, value: Any, nanosecond: uint32_t) -> cython.int:
         seconds: int64_t = _midnight(value) + capi.datetime_second(value)
         seconds += 3600 * capi.datetime_hour(value) + 60 * capi.datetime_minute(value)
@@ -267,6 +294,7 @@ class Collector(Values):
         return self._put_time(seconds, 1000 * microsecond + nanosecond, form, value)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_time(
         self, seconds: int64_t, nanosecond: uint32_t, form: cython.int, value: object
     ) -> cython.int:
@@ -286,6 +314,7 @@ class Collector(Values):
         return Refusal.NONE
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _put_deferred(self, value: Any) -> cython.int:
         if self.form != Form.DEFERRED or value.type is not self.deferred_type:
             if not self._starts(Form.DEFERRED, value.family, value.value):

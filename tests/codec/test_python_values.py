@@ -45,6 +45,10 @@ ENCODINGS = {
     "int": (lambda rng: whole(rng, 38), number),
     "int near 64 bits": (lambda rng: rng.choice([1, -1]) * 2**63 + rng.randint(-2, 2), number),
     "Decimal": (lambda rng: Decimal(f"{whole(rng, 38)}e{rng.randint(-130, 87)}"), number),
+    "Decimal near one word": (
+        lambda rng: Decimal(f"{whole(rng, rng.choice([3, 18, 20]))}e{rng.randint(-40, 1)}"),
+        number,
+    ),
     "float": (
         lambda rng: rng.uniform(-1, 1) * 10 ** rng.randint(-99, 99),
         lambda x: number(str(x)),
