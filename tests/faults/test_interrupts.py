@@ -51,5 +51,5 @@ def test_the_connection_stays_usable_and_the_work_whole(any_server, table, work)
             assert stored(conn, table) in ([1], [1, 2, 3]), point
             if not was_struck:
                 break
-    assert point > 10
+    assert point > (2 if work == "commit" else 10)  # most of a commit is compiled
     assert committed(any_server, table) == ([1] if work == "commit" else [])
