@@ -139,20 +139,21 @@ def test_column_repeated_from_the_reply_before(conversations, step):
     assert rows[2][:2] == [rows[1][0], "VIEW"] and rows[1][0]
 
 
-def test_row_counts_add_up_over_fetches_and_restart_with_each_execution(conversations, step):
+def test_row_counts_add_up_over_fetches_and_restart_with_each_execution(
+    conversations, step, caplog
+):
     """`Reply.parse` takes fewer rows than the last count for a loss."""
+    caplog.set_level("DEBUG", "adbc_arrowttc")
     for name, packets, runs in [
         ("dbbat_19c_python_queries", (7, 10), 1),
         ("dbbat_19c_python_queries", (13, 16), 1),
         ("dbbat_23_python_reexecute", (1, 8), 4),
     ]:
-        line, landed = line_for(conversations[name], step, *packets), []
-        begin = line.begin
-        line.begin = lambda request, reply, *rows, b=begin, to=landed: (
-            to.append(reply) or b(request, reply, *rows)
-        )
+        line = line_for(conversations[name], step, *packets)
         for _ in range(runs):
-            assert len(rows_of(batches(line))) == landed[-1].row_count > 0
+            caplog.clear()
+            count = len(rows_of(batches(line)))
+            assert count > 0 and f"row count {count}," in caplog.messages[-1]
 
 
 def test_transaction_flag(conversations, step):
