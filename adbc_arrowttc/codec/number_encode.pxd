@@ -18,6 +18,5 @@ cdef struct Limits:
 
 cdef Limits no_limits() noexcept nogil
 cdef int number_from_text(Bytes text, Py_ssize_t size, Limits* limits, Output out) noexcept nogil
-cdef int number_from_integer(int64_t value, Limits* limits, Output out) noexcept nogil
 cdef int number_from_scaled(int64_t value, int scale, Limits* limits, Output out) noexcept nogil
 cdef int number_from_double(double value, Limits* limits, Output out) noexcept nogil

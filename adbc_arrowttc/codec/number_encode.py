@@ -163,10 +163,6 @@ def _from_repr(value: cython.double, limits: cython.pointer[Limits], out: Output
     return number_from_text(text, len(text), limits, out)
 
 
-def number_from_integer(value: int64_t, limits: cython.pointer[Limits], out: Output) -> cython.int:
-    return number_from_scaled(value, 0, limits, out)
-
-
 def number_from_scaled(
     value: int64_t, scale: cython.int, limits: cython.pointer[Limits], out: Output
 ) -> cython.int:
